@@ -1,0 +1,190 @@
+// Package finding defines the one finding type that reviewers, checks and the
+// verifier produce, and that every view of a result shows.
+//
+// A finding's text has been redacted but is otherwise untrusted: it comes from
+// a model or a pull request, and each sink must escape it.
+package finding
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// A Finding is one defect, or one gap in a review.
+//
+// Its JSON form is stored in state markers and shard files, so fields may be
+// added but never renamed.
+type Finding struct {
+	// ID is "<reviewer id>_f<index>", unique within a result.
+	ID string `json:"id"`
+	// Fingerprint names the same defect across pushes. See [Fingerprint].
+	Fingerprint string    `json:"fingerprint"`
+	Reviewer    string    `json:"reviewer"`
+	Trigger     Trigger   `json:"trigger,omitzero"`
+	Source      Source    `json:"source"`
+	EmittedAt   time.Time `json:"emittedAt,omitzero"`
+
+	// A finding has either a Path or a Marker.
+	Path   string `json:"path,omitempty"`
+	Marker Marker `json:"marker,omitempty"`
+	// Line and EndLine are where Quote stands; zero for a whole file.
+	Line    int `json:"line,omitempty"`
+	EndLine int `json:"endLine,omitempty"`
+	// AtBase means that the lines are the base's: the change removed them.
+	AtBase bool `json:"atBase,omitempty"`
+	// Anchored means that the lines lie in one hunk of the whole change, on the
+	// head side, so a comment can sit on them. Any other finding is demoted.
+	Anchored bool `json:"anchored,omitempty"`
+	// Quote is the whole lines from Line to EndLine, with no final newline.
+	Quote   string  `json:"quote,omitempty"`
+	Excerpt Excerpt `json:"excerpt,omitzero"`
+
+	Category    Category `json:"category"`
+	Subcategory string   `json:"subcategory,omitempty"`
+	// Severity is the one in force, after any downgrade.
+	Severity Severity `json:"severity"`
+	// Confidence runs from 0 to 100.
+	Confidence      int    `json:"confidence"`
+	Title           string `json:"title"`
+	Body            string `json:"body,omitempty"`
+	FailureScenario string `json:"failureScenario,omitempty"`
+	Fix             string `json:"fix,omitempty"`
+	// Suggestion replaces Quote. An empty one deletes those lines.
+	Suggestion *string `json:"suggestion,omitempty"`
+	// Rule names the repository rule that the change breaks, if any.
+	Rule string `json:"rule,omitempty"`
+
+	Evidence       []Evidence   `json:"evidence,omitempty"`
+	Certificate    *Certificate `json:"certificate,omitempty"`
+	CallSites      []CallSite   `json:"callSites,omitempty"`
+	SearchQuery    string       `json:"searchQuery,omitempty"`
+	OtherLocations []Location   `json:"otherLocations,omitempty"`
+
+	// Verification is zero until a verifier or the confidence floor has ruled.
+	Verification Verification `json:"verification,omitzero"`
+	// Required marks a coverage gap that makes the review incomplete.
+	Required bool `json:"required,omitempty"`
+
+	// Earlier is set when an earlier review posted this finding.
+	Earlier *Posting `json:"-"`
+	// Dismissal is set when a maintainer has put this finding down.
+	Dismissal *Dismissal `json:"-"`
+}
+
+// An Excerpt is the quoted lines with a few around them, for code frames.
+type Excerpt struct {
+	Start int      `json:"start"`
+	Lines []string `json:"lines"`
+}
+
+// A Trigger says what brought a finding's reviewer into the review.
+type Trigger struct {
+	Type TriggerType `json:"type"`
+	// Evidence is required of every type but [TriggerCore].
+	Evidence string `json:"evidence,omitempty"`
+}
+
+// Evidence is a piece of code that supports a claim. The host has found Quote at Line.
+type Evidence struct {
+	Path  string `json:"path"`
+	Line  int    `json:"line"`
+	Quote string `json:"quote"`
+	Claim string `json:"claim"`
+}
+
+// A Certificate is a panel member's reasoning, in the steps that its role asks for.
+type Certificate struct {
+	Kind   CertificateKind   `json:"kind"`
+	Fields map[string]string `json:"fields"`
+}
+
+// A CallSite is code outside the diff that the change breaks. The host has found Quote at Line.
+type CallSite struct {
+	Path        string     `json:"path"`
+	Line        int        `json:"line"`
+	Quote       string     `json:"quote"`
+	Impact      ImpactType `json:"impact"`
+	Description string     `json:"description"`
+	Confidence  int        `json:"confidence"`
+}
+
+// A Location is another place where the same root cause was reported.
+type Location struct {
+	Path  string `json:"path"`
+	Line  int    `json:"line,omitempty"`
+	Title string `json:"title"`
+}
+
+// A Posting is the review in which a finding was published.
+type Posting struct {
+	Review int64
+	URL    string
+}
+
+// A Dismissal is a maintainer's decision to accept a finding's risk.
+type Dismissal struct {
+	By     string `json:"by"`
+	Reason string `json:"reason,omitempty"`
+}
+
+// NewID returns the id of a reviewer's index'th finding.
+func NewID(reviewer string, index int) string {
+	return fmt.Sprintf("%s_f%d", reviewer, index)
+}
+
+// Fingerprint identifies a defect by its place (a path or a marker), category
+// and code: the quoted lines, or the blob id for a whole file. Line numbers,
+// wording and white space play no part.
+func Fingerprint(place string, category Category, code string) string {
+	sum := sha256.Sum256([]byte(place + "\x00" + string(category) + "\x00" + strings.Join(strings.Fields(code), " ")))
+	return hex.EncodeToString(sum[:12])
+}
+
+// Scope says what the finding is about.
+func (f Finding) Scope() Scope {
+	switch {
+	case f.Marker == "":
+		return ScopeDiff
+	case f.Marker == MarkerDescription || strings.HasPrefix(string(f.Marker), commitPrefix):
+		return ScopeMetadata
+	default:
+		return ScopeSystem
+	}
+}
+
+// Place is the finding's position for people: "path:line", "path", or its marker in words.
+func (f Finding) Place() string {
+	switch {
+	case f.Marker != "":
+		return f.Marker.words()
+	case f.Line == 0:
+		return f.Path
+	case f.AtBase:
+		return fmt.Sprintf("%s:%d (removed)", f.Path, f.Line)
+	default:
+		return fmt.Sprintf("%s:%d", f.Path, f.Line)
+	}
+}
+
+// Stands reports whether the finding counts: verified, and not dismissed.
+func (f Finding) Stands() bool {
+	return f.Bucket() == Verified && f.Dismissal == nil
+}
+
+// Compare orders findings worst first, and otherwise by content, so that the
+// order does not depend on which reviewer finished first.
+func Compare(a, b Finding) int {
+	return cmp.Or(
+		cmp.Compare(b.Severity, a.Severity),
+		cmp.Compare(b.Confidence, a.Confidence),
+		cmp.Compare(a.Path, b.Path),
+		cmp.Compare(a.Line, b.Line),
+		cmp.Compare(a.Title, b.Title),
+		cmp.Compare(a.Body, b.Body),
+		cmp.Compare(a.ID, b.ID),
+	)
+}

@@ -1,0 +1,76 @@
+package finding
+
+import "time"
+
+// A Verification is the ruling on a finding.
+type Verification struct {
+	Verdict Verdict `json:"verdict"`
+	// Reported is the reviewer's severity, set only on a [Downgrade].
+	Reported   Severity `json:"reported,omitzero"`
+	Confidence int      `json:"confidence,omitempty"`
+	Reasoning  string   `json:"reasoning,omitempty"`
+	// Model is empty when the host ruled: the confidence floor, or an override.
+	Model          string          `json:"model,omitempty"`
+	Duration       time.Duration   `json:"duration,omitempty"`
+	RejectionClass RejectionClass  `json:"rejectionClass,omitempty"`
+	Checks         []EvidenceCheck `json:"checks,omitempty"`
+	Justification  *Justification  `json:"justification,omitempty"`
+}
+
+// Verdict is a verifier's answer. It is empty for a finding that none looked at.
+type Verdict string
+
+// The verdicts.
+const (
+	Confirmed        Verdict = "CONFIRMED"
+	Downgrade        Verdict = "DOWNGRADE"
+	Tentative        Verdict = "TENTATIVE"
+	Refuted          Verdict = "REJECTED"
+	JustifiedValid   Verdict = "JUSTIFIED-VALID"
+	JustifiedInvalid Verdict = "JUSTIFIED-INVALID"
+)
+
+// Verdicts lists every verdict.
+var Verdicts = []Verdict{Confirmed, Downgrade, Tentative, Refuted, JustifiedValid, JustifiedInvalid}
+
+// RejectionClass is the ground on which a finding was rejected or downgraded.
+type RejectionClass string
+
+// RejectionClasses lists every rejection class.
+var RejectionClasses = []RejectionClass{"evidence_not_found", "guard_exists", "unreachable", "out_of_scope", "severity_overstated"}
+
+// An EvidenceCheck is a claim, and what the host read at the place cited for it.
+type EvidenceCheck struct {
+	Claim    string `json:"claim"`
+	Verified bool   `json:"verified"`
+	Read     string `json:"read"`
+}
+
+// A Justification is the author's own statement that a behaviour is meant.
+type Justification struct {
+	Text string `json:"text"`
+	// Source is "code_comment:<file>:<line>", "pr_description" or "commit_message:<sha>".
+	Source string `json:"source"`
+}
+
+// Bucket is the list of a result in which a finding ends.
+type Bucket int
+
+// The buckets.
+const (
+	Verified Bucket = iota
+	Justified
+	Rejected
+)
+
+// Bucket sorts a finding by its verdict. One that nobody ruled on is verified.
+func (f Finding) Bucket() Bucket {
+	switch f.Verification.Verdict {
+	case Refuted:
+		return Rejected
+	case JustifiedValid:
+		return Justified
+	default:
+		return Verified
+	}
+}

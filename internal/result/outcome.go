@@ -1,0 +1,130 @@
+package result
+
+import (
+	"slices"
+
+	"diffproof/internal/budget"
+)
+
+// Status says how far a run got.
+type Status string
+
+// The statuses.
+const (
+	// Complete means that all that had to be read was read.
+	Complete Status = "complete"
+	// Incomplete comes with at least one reason.
+	Incomplete Status = "incomplete"
+	// Skipped means that no model was asked to judge: nothing to read, or checks only.
+	Skipped Status = "skipped"
+	// Failed means that the run could not start, fetch or publish.
+	Failed Status = "failed"
+)
+
+// An Outcome accounts for a run. Every changed path is in exactly one of its four lists.
+type Outcome struct {
+	Status Status
+	// Reasons are sentences, one for each cause of incompleteness.
+	Reasons  []string
+	Reviewed []string
+	Pending  []string
+	Excluded []Omission
+	Ignored  []Omission
+	// ReviewedEarlier counts the paths of Reviewed that an earlier review read and this run did not.
+	ReviewedEarlier int
+	// Waivers are gaps that a maintainer accepted. Their paths are in Ignored.
+	Waivers []Waiver
+	// BlockedOn is the evidence that a reviewer said it could not get.
+	BlockedOn string
+	// StopReason is why the first conversation that stopped early did so.
+	StopReason string
+	Bill       budget.Bill
+	// Ceiling is nil when there was none.
+	Ceiling      *budget.Microdollars
+	Compactions  []Compaction
+	NotesUpdates int
+	// Research is nil unless research children were allowed.
+	Research    *Research
+	Resolutions []Resolution
+}
+
+// An Omission is a path that no model read, and why.
+type Omission struct {
+	Path   string `json:"path"`
+	Reason string `json:"reason"`
+}
+
+// A Waiver is a maintainer's acceptance of an incomplete review.
+type Waiver struct {
+	By     string `json:"by"`
+	Reason string `json:"reason,omitempty"`
+	// Head is the commit whose review was incomplete.
+	Head string `json:"head"`
+	// Paths names what went unread, and More counts those that there was no room to name.
+	Paths []string `json:"paths,omitempty"`
+	More  int      `json:"more,omitempty"`
+}
+
+// A Compaction is one shrinking of a conversation's context.
+type Compaction struct {
+	Kind   string `json:"kind"`
+	Turn   int    `json:"turn"`
+	Before int    `json:"tokensBeforeEstimate"`
+	After  int    `json:"tokensAfterEstimate"`
+}
+
+// Research counts delegations and what became of them.
+type Research struct {
+	Delegations int `json:"delegations"`
+	Started     int `json:"started"`
+	Completed   int `json:"completed"`
+	Failed      int `json:"failed"`
+	Interrupted int `json:"interrupted"`
+	Incomplete  int `json:"incomplete"`
+}
+
+// A Resolution closes an earlier change request, named by its review id in decimal.
+type Resolution struct {
+	ID       string `json:"id"`
+	Evidence string `json:"evidence"`
+}
+
+// Unreviewed lists the paths that make a review incomplete: the pending, then the excluded.
+func (o Outcome) Unreviewed() []string {
+	paths := slices.Clone(o.Pending)
+	for _, e := range o.Excluded {
+		paths = append(paths, e.Path)
+	}
+	return paths
+}
+
+// Usage is the published form of a bill, in the usage output and the envelope.
+type Usage struct {
+	ModelCalls            int                  `json:"modelCalls"`
+	InputTokens           int                  `json:"inputTokens"`
+	UncachedInputTokens   int                  `json:"uncachedInputTokens"`
+	CachedInputTokens     int                  `json:"cachedInputTokens"`
+	CacheWriteInputTokens int                  `json:"cacheWriteInputTokens"`
+	OutputTokens          int                  `json:"outputTokens"`
+	WebSearchCalls        int                  `json:"webSearchCalls"`
+	EstimatedCost         budget.Microdollars  `json:"estimatedCostMicrousd"`
+	ReservedCost          budget.Microdollars  `json:"reservedCostMicrousd"`
+	CostLimit             *budget.Microdollars `json:"costLimitMicrousd"`
+}
+
+// Usage publishes the bill. Uncached, cached and written tokens add up to the input.
+func (o Outcome) Usage() Usage {
+	tokens := o.Bill.Tokens()
+	return Usage{
+		ModelCalls:            o.Bill.Calls,
+		InputTokens:           tokens.Input,
+		UncachedInputTokens:   tokens.Input - tokens.Cached - tokens.Written,
+		CachedInputTokens:     tokens.Cached,
+		CacheWriteInputTokens: tokens.Written,
+		OutputTokens:          tokens.Output,
+		WebSearchCalls:        o.Bill.Searches,
+		EstimatedCost:         o.Bill.Estimated,
+		ReservedCost:          o.Bill.Reserved,
+		CostLimit:             o.Ceiling,
+	}
+}

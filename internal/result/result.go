@@ -1,0 +1,162 @@
+// Package result is what a run concludes: its findings, what was and was not
+// reviewed, and the gate and verdict that follow from them. Every output
+// format is a view of one [Result].
+package result
+
+import (
+	"slices"
+	"time"
+
+	"diffproof/internal/finding"
+)
+
+// A Result describes a whole change. Its text is redacted but untrusted.
+type Result struct {
+	// ID is a random UUID for the run.
+	ID      string
+	Subject Subject
+	Rules   Rules
+	Intent  Intent
+	// Summary is the model's account of the change; nil if it gave none.
+	Summary *Summary
+	// Findings holds every bucket, worst first.
+	Findings []finding.Finding
+	// Gaps are the coverage gaps. A required one comes with a reason in Outcome.Reasons.
+	Gaps []finding.Finding
+	Plan CoveragePlan
+	// HumanReview lists the changed paths that the policy wants a person to read.
+	HumanReview []string
+	Outcome     Outcome
+	// Notices are sentences that readers should see, but that do not affect the gate.
+	Notices []string
+	// MovedTo is the pull request's new head, if it moved or was retargeted during the run.
+	MovedTo string
+	// BodyOnly means that GitHub refused the inline comments, so none is inline.
+	BodyOnly  bool
+	Telemetry Telemetry
+}
+
+// Subject says which change was reviewed.
+type Subject struct {
+	// PullRequest is zero for a local review.
+	PullRequest int
+	// RepositoryURL is the repository's web address, empty for a local review.
+	RepositoryURL string
+	Branch        string
+	BaseRef       string
+	// Base is the merge base.
+	Base string
+	Head string
+	// Snapshot names what was reviewed ("staged changes") when Head is a
+	// private commit that the user's repository does not hold.
+	Snapshot string
+	// Since is the earlier head that an incremental review started from.
+	Since string
+}
+
+// Rules are the settings that turn findings into a gate.
+type Rules struct {
+	Depth            Depth
+	FailOn           finding.Severity
+	FailOnIncomplete bool
+	// MinSeverity is the least severity that gets an inline comment.
+	MinSeverity finding.Severity
+	ChecksOnly  bool
+}
+
+// Depth is how much work a review does.
+type Depth string
+
+// The depths.
+const (
+	Quick   Depth = "quick"
+	Focused Depth = "focused"
+	Deep    Depth = "deep"
+)
+
+// Depths lists the depths, shallowest first.
+var Depths = []Depth{Quick, Focused, Deep}
+
+// Covers reports whether a review at depth d stands for one at other.
+func (d Depth) Covers(other Depth) bool {
+	return slices.Index(Depths, d) >= slices.Index(Depths, other)
+}
+
+// Comments is the most inline comments that a review of this depth posts.
+func (d Depth) Comments() int {
+	return map[Depth]int{Quick: 5, Focused: 10, Deep: 20}[d]
+}
+
+// Intent is the kind of change, as its author describes it.
+type Intent string
+
+// The intents.
+const (
+	Feature  Intent = "feature"
+	Fix      Intent = "fix"
+	Refactor Intent = "refactor"
+	Mixed    Intent = "mixed"
+)
+
+// A Summary is a model's account of a change.
+type Summary struct {
+	Overview   string     `json:"overview"`
+	Intent     string     `json:"intent"`
+	Confidence Confidence `json:"confidence"`
+}
+
+// Confidence is how sure a model is, from 0 to 100, that a change is sound.
+type Confidence struct {
+	Overall     int `json:"overall"`
+	Performance int `json:"performance"`
+	Security    int `json:"security"`
+}
+
+// A CoveragePlan says who was to review.
+type CoveragePlan struct {
+	Required   []Reviewer `json:"required"`
+	BestEffort []Reviewer `json:"best_effort"`
+	// Deferred are the reviewers for whom the cap left no room.
+	Deferred   []Reviewer `json:"deferred_for_budget"`
+	Cap        int        `json:"total_cap"`
+	Partitions int        `json:"bha_partitions"`
+}
+
+// A Reviewer is one entry of a [CoveragePlan].
+type Reviewer struct {
+	Name    string          `json:"reviewer"`
+	Trigger finding.Trigger `json:"trigger"`
+	Source  Origin          `json:"source"`
+	// Priority orders critics: a lower number is kept longer.
+	Priority int `json:"priority,omitempty"`
+}
+
+// Origin is the part of planning that asked for a reviewer.
+type Origin string
+
+// The origins.
+const (
+	OriginCore     Origin = "core"
+	OriginRule     Origin = "rule"
+	OriginCritic   Origin = "critic"
+	OriginFastPath Origin = "fast_path"
+)
+
+// Telemetry is what a run measured of itself.
+type Telemetry struct {
+	Duration time.Duration
+	// Stages is keyed by stage or by reviewer id.
+	Stages map[string]time.Duration
+	// CacheHitRate has a figure from 0 to 1 for each cache that was consulted.
+	CacheHitRate map[string]float64
+	Failures     []AgentFailure
+}
+
+// An AgentFailure is a conversation that did not finish.
+type AgentFailure struct {
+	Agent  string
+	Reason string
+}
+
+// Short abbreviates a commit id for people.
+func Short(sha string) string { return sha[:min(len(sha), 7)] }

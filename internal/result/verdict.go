@@ -1,0 +1,97 @@
+package result
+
+import (
+	"fmt"
+	"strings"
+
+	"diffproof/internal/finding"
+	"diffproof/internal/text"
+)
+
+// Verdict is the judgement on a change, whatever the gate's threshold.
+type Verdict string
+
+// The verdicts. NoVerdict is for a run in which no model was asked to judge.
+const (
+	NoVerdict        Verdict = ""
+	Approved         Verdict = "APPROVED"
+	NeedsAttention   Verdict = "NEEDS_ATTENTION"
+	ChangesRequested Verdict = "CHANGES_REQUESTED"
+)
+
+// impactThreshold is how many serious impact findings call for attention together.
+const impactThreshold = 2
+
+// Verdict applies the rules of precedence, and cites the findings that decided.
+func (r *Result) Verdict() (Verdict, string) {
+	if r.Rules.ChecksOnly || r.Outcome.Status == Skipped {
+		return NoVerdict, "No model was asked to judge the change."
+	}
+	var gaps []finding.Finding
+	for _, gap := range r.Gaps {
+		if gap.Required {
+			gaps = append(gaps, gap)
+		}
+	}
+	standing := func(keep func(finding.Finding) bool) []finding.Finding {
+		return r.Where(func(f finding.Finding) bool { return f.Stands() && keep(f) })
+	}
+	blocking := standing(func(f finding.Finding) bool { return f.Severity == finding.Blocking })
+	important := standing(func(f finding.Finding) bool { return f.Severity == finding.Important })
+	tentative := standing(func(f finding.Finding) bool { return f.Verification.Verdict == finding.Tentative })
+
+	switch impact := r.SeriousImpact(); {
+	case len(gaps) > 0:
+		return ChangesRequested, cite("Required coverage gap", gaps)
+	case len(blocking) > 0:
+		return ChangesRequested, cite("Blocking finding", blocking)
+	case len(impact) >= impactThreshold:
+		// Each of these is important on its own, so this rule only sharpens the reason.
+		return NeedsAttention, cite("Important findings, with several callers outside the diff affected", important)
+	case len(important) > 0:
+		return NeedsAttention, cite("Important finding", important)
+	case len(r.HumanReview) > 0:
+		return NeedsAttention, fmt.Sprintf("The policy asks for human review of %s, first %s.", text.Count(len(r.HumanReview), "file"), r.HumanReview[0])
+	case len(tentative) > 0:
+		return NeedsAttention, cite("Tentative finding", tentative)
+	default:
+		return Approved, "No coverage gap, and no blocking, important or tentative finding."
+	}
+}
+
+// SeriousImpact returns the standing impact-analysis findings that are important or worse.
+func (r *Result) SeriousImpact() []finding.Finding {
+	return r.Where(func(f finding.Finding) bool {
+		return f.Stands() && f.Category == finding.ImpactAnalysis && f.Severity >= finding.Important
+	})
+}
+
+func cite(rule string, findings []finding.Finding) string {
+	ids := make([]string, len(findings))
+	for i, f := range findings {
+		ids[i] = f.ID
+	}
+	return rule + ": " + strings.Join(ids, ", ") + "."
+}
+
+// Risk grades the standing findings.
+type Risk string
+
+// The risks.
+const (
+	LowRisk    Risk = "low"
+	MediumRisk Risk = "medium"
+	HighRisk   Risk = "high"
+)
+
+// Risk is high with a blocking or important finding, and medium with only minor ones.
+func (r *Result) Risk() Risk {
+	switch {
+	case r.Count(finding.Blocking)+r.Count(finding.Important) > 0:
+		return HighRisk
+	case r.Count(finding.Minor) > 0:
+		return MediumRisk
+	default:
+		return LowRisk
+	}
+}
