@@ -1,0 +1,65 @@
+// Package escape makes untrusted text safe to show: whatever a model or a pull
+// request wrote stays text in a terminal, a log or GitHub's Markdown.
+package escape
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Plain spells out, as Go would, whatever could steer a terminal or hide or
+// reorder text: control characters other than newline and tab (so ANSI
+// sequences too), bidirectional controls, tag characters and invalid UTF-8.
+func Plain(s string) string {
+	var b strings.Builder
+	b.Grow(len(s))
+	for len(s) > 0 {
+		r, size := utf8.DecodeRuneInString(s)
+		switch {
+		case r == '\r':
+			b.WriteString(`\r`)
+		case size == 1 && (r == utf8.RuneError || hidden(r)):
+			fmt.Fprintf(&b, `\x%02x`, s[0])
+		case !hidden(r):
+			b.WriteString(s[:size])
+		case r <= 0xffff:
+			fmt.Fprintf(&b, `\u%04x`, r)
+		default:
+			fmt.Fprintf(&b, `\U%08x`, r)
+		}
+		s = s[size:]
+	}
+	return b.String()
+}
+
+func hidden(r rune) bool {
+	if r <= unicode.MaxLatin1 {
+		return unicode.IsControl(r) && r != '\n' && r != '\t'
+	}
+	return r == '\u2028' || r == '\u2029' || unicode.Is(unicode.Bidi_Control, r) || 0xe0000 <= r && r <= 0xe007f
+}
+
+// Line is [Plain] on one line: each run of line breaks and tabs becomes a
+// space, or goes if it is at either end.
+func Line(s string) string {
+	return Plain(strings.Join(strings.FieldsFunc(unix(s), func(r rune) bool { return r == '\n' || r == '\t' }), " "))
+}
+
+// Log is [Plain] for whole lines that an Actions runner may read. It also
+// breaks both forms of workflow command: "::" at the start of a line, and "##["
+// anywhere.
+func Log(s string) string {
+	var b strings.Builder
+	for line := range strings.Lines(Plain(s)) {
+		if strings.HasPrefix(strings.TrimSpace(line), "::") {
+			b.WriteString(strings.Replace(line, "::", `\::`, 1))
+		} else {
+			b.WriteString(line)
+		}
+	}
+	return strings.ReplaceAll(b.String(), "##[", `##\[`)
+}
+
+func unix(s string) string { return strings.ReplaceAll(s, "\r\n", "\n") }
