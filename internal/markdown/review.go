@@ -1,0 +1,87 @@
+// Package markdown shows a result on GitHub: as a review's body, a summary and
+// inline comments. All of a result's text is escaped.
+package markdown
+
+import (
+	"sort"
+
+	"diffproof/internal/report"
+	"diffproof/internal/result"
+	"diffproof/internal/text"
+)
+
+// Options say where a review will be shown.
+type Options struct {
+	// Limit is the most characters that the review may have. Zero is no limit.
+	Limit int
+	// Inline means that the result's inline findings are posted as comments, and
+	// its earlier ones can be followed to theirs, so each gets one line here.
+	Inline bool
+	// ReviewID is this review's id, if known, for the command that dismisses it.
+	ReviewID int64
+	// Commands means that comment commands are set up, so hints may name them.
+	Commands bool
+}
+
+// Heading is the result in a few words of plain text, none of them untrusted.
+func Heading(r *result.Result) string { return report.Headline(r) }
+
+// Review shows a whole result. To fit the limit it leaves out whole parts, the
+// least important first, and says which; the heading goes last of all.
+func Review(r *result.Result, o Options) string {
+	p := newPage(r, o)
+	fits := func() bool { return o.Limit == 0 || text.Len(p.String()) <= o.Limit }
+	if fits() {
+		return p.String()
+	}
+	for _, step := range []struct {
+		part  *part
+		floor int
+	}{
+		{&p.prompt, 0},
+		{&p.ignored, 0},
+		{&p.unreviewed, 50}, {&p.waived, 50}, {&p.human, 20},
+		{&p.setAside, 0},
+		{&p.resolved, 0}, {&p.notes, 5},
+		{&p.details, 0},
+		{&p.overview, 0},
+		{&p.links, 0},
+		{&p.unreviewed, 5}, {&p.waived, 5}, {&p.human, 0}, {&p.reasons, 3}, {&p.waivers, 3}, {&p.hints, 2},
+		{&p.titles, 0},
+		{&p.notes, 0}, {&p.hints, 0}, {&p.waived, 0}, {&p.waivers, 0}, {&p.unreviewed, 0}, {&p.reasons, 0},
+	} {
+		tooMany := step.part.shown
+		if tooMany <= step.floor {
+			continue
+		}
+		if step.part.shown = step.floor; !fits() {
+			continue
+		}
+		spare := sort.Search(tooMany-step.floor-1, func(i int) bool {
+			step.part.shown = step.floor + i + 1
+			return !fits()
+		})
+		step.part.shown = step.floor + spare
+		return p.String()
+	}
+	return text.Clip(Heading(r)+". The result file has the rest.", o.Limit)
+}
+
+// A part is a list of escaped items, most important first, whose tail can be left out.
+type part struct {
+	// name says what is missing when the part is cut.
+	name  string
+	items []string
+	shown int
+}
+
+func (p *part) add(item string) {
+	p.items = append(p.items, item)
+	p.shown++
+}
+
+func (p *part) cut() bool { return p.shown < len(p.items) }
+
+func (p *part) bullets() string { return bullets(p.items, p.shown) }
+
+func (p *part) blocks() string { return blocks(p.items[:p.shown]...) }
