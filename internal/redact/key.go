@@ -1,0 +1,98 @@
+package redact
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// gitleaks' rule for private keys takes all that lies between two markers, so a
+// pair of comments would hide any code from the reviewer. This one takes only
+// base64, and needs only one marker, since a hunk may show half a key.
+const privateKeyRule = "private-key"
+
+const (
+	dashes = "-----"
+	// keyLine is the least that counts as a line of a key; only the last may be shorter.
+	keyLine = 32
+	// keyGap allows for headers, indentation and string syntax between a key's parts.
+	keyGap = 200
+)
+
+var (
+	keyMarker = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`-----(BEGIN|END)[ A-Z0-9_-]{0,40}PRIVATE KEY(?: BLOCK)?-----`)
+	})
+	// keyEnd is a key's short last line, with nothing but punctuation, or PGP's checksum, around it.
+	keyEnd = sync.OnceValue(func() *regexp.Regexp {
+		const gap = `(?:\\+[nr]|[\s"'\x60,+#*>\\-]|// )+`
+		return regexp.MustCompile(`^` + gap + `([A-Za-z0-9/][A-Za-z0-9+/]*=*)(?:` + gap + `=[A-Za-z0-9+/]{4})?(?:` + gap + `)?$`)
+	})
+)
+
+func findKeys(s string) (found []detection) {
+	if !strings.Contains(s, "PRIVATE KEY") {
+		return nil
+	}
+	done := 0
+	for _, marker := range keyMarker().FindAllStringSubmatchIndex(s, -1) {
+		var body []span
+		end := marker[0]
+		if s[marker[2]] == 'B' {
+			between, _, _ := strings.Cut(s[marker[1]:], dashes)
+			end = marker[1] + len(between)
+			body = keyLines(s, marker[1], end)
+			at, n := marker[1], 0
+			for ; n < len(body) && body[n].start-at <= keyGap; n++ {
+				at = body[n].end
+			}
+			body = body[:n]
+		} else {
+			// In a patch, the dash that marks a removed line comes before the marker's own.
+			before := strings.TrimRight(s[done:end], "-")
+			body = keyLines(s, done+strings.LastIndex(before, dashes)+1, end)
+			at, n := end, len(body)
+			for ; n > 0 && at-body[n-1].end <= keyGap; n-- {
+				at = body[n-1].start
+			}
+			body = body[n:]
+		}
+		if len(body) == 0 {
+			continue
+		}
+		done = body[len(body)-1].end
+		if end-done <= keyGap && end < len(s) {
+			if last := keyEnd().FindStringSubmatchIndex(s[done:end]); last != nil {
+				body = append(body, span{done + last[2], done + last[3]})
+				done += last[3]
+			}
+		}
+		found = append(found, detection{privateKeyRule, PrivateKey, body})
+	}
+	return found
+}
+
+// keyLines returns the long runs of base64 in s[from:to].
+func keyLines(s string, from, to int) (lines []span) {
+	for i := from; i < to; i++ {
+		if s[i] == '\\' && i+1 < to && classes[s[i+1]] == lower {
+			i++ // the n of \n is not part of the key
+			continue
+		}
+		if s[i] == '+' && startsLine(s, i) {
+			continue
+		}
+		start := i
+		for i < to && (classes[s[i]]&(letter|digit) != 0 || strings.IndexByte("+/=", s[i]) >= 0 || strings.HasPrefix(s[i:to], `\/`)) {
+			i++
+		}
+		// OpenSSH pads its keys with zeros, which do not look random.
+		if run := s[start:i]; len(run) >= keyLine && (random(run) || strings.Contains(run, "AAAA") && entropy(run) > 2) {
+			lines = append(lines, span{start, i})
+		}
+		if i > start {
+			i--
+		}
+	}
+	return lines
+}

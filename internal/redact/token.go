@@ -1,0 +1,123 @@
+package redact
+
+import (
+	"slices"
+	"strings"
+)
+
+// reach is how far from a candidate word, within its line, a rule may look.
+const reach = 120
+
+// findTokens runs each rule only where one of its keywords is near a candidate word.
+func findTokens(path, s string) (found []detection) {
+	done := 0
+	for word := range candidates(s) {
+		if word.end <= done {
+			continue
+		}
+		start, end := max(0, word.start-reach), min(len(s), word.end+2*reach)
+		start += strings.LastIndexByte(s[start:word.start], '\n') + 1
+		if n := strings.IndexByte(s[word.end:end], '\n'); n >= 0 {
+			end = word.end + n
+		}
+		// A word that was cut could pass for a whole one.
+		for !startsLine(s, start) && classes[s[start-1]] != 0 && start < word.start {
+			start++
+		}
+		for end < len(s) && classes[s[end]] != 0 && end > word.end {
+			end--
+		}
+		if done = end; end < len(s) && s[end] != '\n' {
+			done -= reach
+		}
+		for _, r := range rules().mentioned(s[start:end]) {
+			found = r.find(found, s[start:end], start)
+		}
+	}
+	if path != "" {
+		for _, r := range rules().byPath {
+			if r.Path.compiled().MatchString(path) && containsAny(s, r.Keywords) {
+				found = r.find(found, s, 0)
+			}
+		}
+	}
+	return found
+}
+
+// find appends the rule's secrets in s, which starts at offset in the whole text.
+func (r *rule) find(found []detection, s string, offset int) []detection {
+	for _, groups := range r.Regex.compiled().FindAllStringSubmatchIndex(s, -1) {
+		at := r.secret(s, groups)
+		secret, start := s[at.start:at.end], groups[0]
+		for r.named && start > 0 && groups[0]-start < 50 && (classes[s[start-1]]&^separator != 0 || s[start-1] == '.') {
+			start--
+		}
+		// Nothing that could be a command is hidden from the reviewer.
+		if len(secret) < shortest || strings.ContainsAny(secret, " \t\r\n`(") || entropy(secret) <= r.Entropy {
+			continue
+		}
+		kind, ok := r.judge(s[start:at.start], secret)
+		line := s[max(0, start-reach):min(len(s), groups[1]+reach)]
+		allowed := func(a allowlist) bool { return a.allows(secret, s[start:groups[1]], line) }
+		if ok && !slices.ContainsFunc(r.Allowlists, allowed) && !allowed(rules().Allowlist) {
+			found = append(found, detection{r.ID, kind, []span{{offset + at.start, offset + at.end}}})
+		}
+	}
+	return found
+}
+
+// secret returns the part of a match that is the secret.
+func (r *rule) secret(s string, groups []int) span {
+	at := span{groups[0], groups[1]}
+	// These rules' groups mark parts of the secret.
+	if r.ID != "jwt-base64" && r.ID != "microsoft-teams-webhook" {
+		for i := 2; i < len(groups); i += 2 {
+			if groups[i] < groups[i+1] {
+				at = span{groups[i], groups[i+1]}
+				break
+			}
+		}
+	}
+	if r.ID == "kubernetes-secret-yaml" { // its group is "key: value"
+		at.start += strings.LastIndexAny(s[at.start:at.end], ": \t\n") + 1
+	}
+	for at.start < at.end && strings.IndexByte(`"'`, s[at.start]) >= 0 {
+		at.start++
+	}
+	at.end = at.start + len(strings.TrimRight(s[at.start:at.end], `"'`))
+	return at
+}
+
+var (
+	// doubtful rules match values that are often public or short-lived, or that ordinary data can resemble.
+	doubtful = []string{
+		"generic-api-key", "jwt", "jwt-base64", "gcp-api-key", "twilio-api-key", "square-access-token",
+		"facebook-page-access-token", "mapbox-api-token", "new-relic-browser-api-token", "algolia-api-key",
+		"contentful-delivery-api-token", "flutterwave-public-key", "lob-pub-api-key", "mailgun-pub-key",
+	}
+	sampleWords = []string{"example", "sample", "dummy", "fake", "your", "placeholder", "_test_", "xxxxx", "123456", "abcdefg", "000000"}
+	secretWords = []string{"key", "token", "secret", "password"}
+)
+
+// judge says what kind of secret a match is, given the name before it, or that it is ordinary text.
+func (r *rule) judge(name, secret string) (kind Kind, ok bool) {
+	// A token that holds its vendor's mark needs no other evidence. Two letters are no mark.
+	marked := !r.named && r.Path == nil && slices.ContainsFunc(r.Keywords, func(word string) bool {
+		return len(word) > 2 && strings.Contains(strings.ToLower(secret), word)
+	}) || r.named && name == ""
+	switch {
+	case !marked && !random(secret):
+		return Guess, false
+	case slices.Contains(doubtful, r.ID), strings.HasSuffix(r.ID, "-id"), containsAny(secret, sampleWords):
+		return Guess, true
+	case marked, r.named && containsAny(name, secretWords):
+		return Token, true
+	}
+	return Guess, true
+}
+
+// containsAny reports whether s holds one of the lower-case words, in any case.
+func containsAny(s string, words []string) bool {
+	s = strings.ToLower(s)
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(s, word) })
+}
