@@ -1,0 +1,146 @@
+package github
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	gh "github.com/google/go-github/v62/github"
+)
+
+// A ReviewState is where a review stands.
+type ReviewState string
+
+// The states of a review, as GitHub spells them.
+const (
+	Commented        ReviewState = "COMMENTED"
+	ChangesRequested ReviewState = "CHANGES_REQUESTED"
+	Dismissed        ReviewState = "DISMISSED"
+	Approved         ReviewState = "APPROVED"
+	Pending          ReviewState = "PENDING"
+)
+
+// A Review is a review of a pull request.
+type Review struct {
+	ID     int64
+	Author User
+	Body   string
+	State  ReviewState
+	Commit string // empty once GitHub has discarded the commit
+	URL    string
+	At     time.Time
+}
+
+func toReview(in *gh.PullRequestReview) (Review, bool) {
+	r := Review{
+		ID: in.GetID(), Author: toUser(in.GetUser()), Body: in.GetBody(), State: ReviewState(in.GetState()),
+		Commit: in.GetCommitID(), URL: in.GetHTMLURL(), At: in.GetSubmittedAt().Time,
+	}
+	known := slices.Contains([]ReviewState{Commented, ChangesRequested, Dismissed, Approved, Pending}, r.State)
+	return r, r.ID > 0 && known && (r.Commit == "" || isSHA(r.Commit))
+}
+
+// Reviews returns the reviews of pull request n, oldest first.
+func (c *Client) Reviews(ctx context.Context, n int) ([]Review, error) {
+	return list(ctx, c, "list the reviews",
+		func(ctx context.Context, api *gh.Client, page gh.ListOptions) ([]*gh.PullRequestReview, *gh.Response, error) {
+			return api.PullRequests.ListReviews(ctx, c.owner, c.name, n, &page)
+		}, toReview)
+}
+
+// A Draft is a review to be posted. It can comment or request changes, but never approve.
+type Draft struct {
+	Commit, Body   string
+	RequestChanges bool
+	Comments       []DraftComment
+}
+
+// A DraftComment is an inline comment on lines of the head, all within one hunk of the pull request.
+type DraftComment struct {
+	Path            string
+	StartLine, Line int // a range if 0 < StartLine < Line, or else Line alone
+	Body            string
+}
+
+// CreateReview posts a review with its comments. It is sent again only after a rate limit: on
+// [ErrUncertain], look among the reviews before calling again. One bad anchor gives [ErrRefused] for the whole.
+func (c *Client) CreateReview(ctx context.Context, n int, d Draft) (Review, error) {
+	const op = "post the review"
+	if !isSHA(d.Commit) { // GitHub would put it on the newest head, which nobody may have reviewed
+		return Review{}, fmt.Errorf("%s: %q is not a full commit id", op, d.Commit)
+	}
+	req := &gh.PullRequestReviewRequest{CommitID: &d.Commit, Body: &d.Body, Event: new("COMMENT")}
+	if d.RequestChanges {
+		req.Event = new("REQUEST_CHANGES")
+	}
+	for _, dc := range d.Comments {
+		comment := &gh.DraftReviewComment{Path: &dc.Path, Body: &dc.Body, Line: &dc.Line, Side: new("RIGHT")}
+		if 0 < dc.StartLine && dc.StartLine < dc.Line {
+			comment.StartLine, comment.StartSide = &dc.StartLine, comment.Side
+		}
+		req.Comments = append(req.Comments, comment)
+	}
+	return one(ctx, c, op, creates, func(ctx context.Context, api *gh.Client) (*gh.PullRequestReview, *gh.Response, error) {
+		return api.PullRequests.CreateReview(ctx, c.owner, c.name, n, req)
+	}, toReview)
+}
+
+// UpdateReview replaces the body of a review.
+func (c *Client) UpdateReview(ctx context.Context, n int, id int64, body string) error {
+	_, err := one(ctx, c, fmt.Sprintf("rewrite review %d", id), sets,
+		func(ctx context.Context, api *gh.Client) (*gh.PullRequestReview, *gh.Response, error) {
+			return api.PullRequests.UpdateReview(ctx, c.owner, c.name, n, id, body)
+		}, toReview)
+	return err
+}
+
+// DismissReview lifts a request for changes. It succeeds if the review ends up dismissed, by whichever
+// attempt or person. A review that only comments cannot be dismissed, and gives [ErrRefused].
+func (c *Client) DismissReview(ctx context.Context, n int, id int64, message string) error {
+	op := fmt.Sprintf("dismiss review %d", id)
+	dismissed := func(in *gh.PullRequestReview) (Review, bool) {
+		r, ok := toReview(in)
+		return r, ok && r.State == Dismissed
+	}
+	_, err := one(ctx, c, op, sets, func(ctx context.Context, api *gh.Client) (*gh.PullRequestReview, *gh.Response, error) {
+		return api.PullRequests.DismissReview(ctx, c.owner, c.name, n, id, &gh.PullRequestReviewDismissalRequest{Message: &message})
+	}, dismissed)
+	if !errors.Is(err, ErrRefused) && !errors.Is(err, ErrUncertain) {
+		return err
+	}
+	// GitHub refuses to dismiss a review twice, so a refusal may follow our own lost success.
+	now, readErr := one(ctx, c, op, reads, func(ctx context.Context, api *gh.Client) (*gh.PullRequestReview, *gh.Response, error) {
+		return api.PullRequests.GetReview(ctx, c.owner, c.name, n, id)
+	}, toReview)
+	if readErr == nil && now.State == Dismissed {
+		return nil
+	}
+	return err
+}
+
+// A Dismissal records who dismissed a review, and why.
+type Dismissal struct {
+	Review  int64
+	Actor   User
+	Message string // empty when a push dismissed it
+	At      time.Time
+}
+
+// Dismissals returns the dismissals on pull request n, oldest first.
+func (c *Client) Dismissals(ctx context.Context, n int) ([]Dismissal, error) {
+	events, err := list(ctx, c, "list the dismissals",
+		func(ctx context.Context, api *gh.Client, page gh.ListOptions) ([]*gh.IssueEvent, *gh.Response, error) {
+			return api.Issues.ListIssueEvents(ctx, c.owner, c.name, n, &page)
+		},
+		func(in *gh.IssueEvent) (Dismissal, bool) {
+			if in.GetEvent() != "review_dismissed" {
+				return Dismissal{}, in.GetEvent() != ""
+			}
+			r := in.GetDismissedReview()
+			d := Dismissal{Review: r.GetReviewID(), Actor: toUser(in.GetActor()), Message: r.GetDismissalMessage(), At: in.GetCreatedAt().Time}
+			return d, d.Review > 0
+		})
+	return slices.DeleteFunc(events, func(d Dismissal) bool { return d.Review == 0 }), err
+}

@@ -1,0 +1,140 @@
+package github
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	gh "github.com/google/go-github/v62/github"
+)
+
+// Review ids have outgrown databaseId, which is a 32-bit Int.
+const threadsQuery = `query($owner: String!, $name: String!, $number: Int!, $after: String) {
+  repository(owner: $owner, name: $name) { pullRequest(number: $number) {
+    reviewThreads(first: 100, after: $after) {
+      pageInfo { hasNextPage endCursor }
+      nodes { id isResolved comments(first: 1) { nodes { pullRequestReview { fullDatabaseId } } } }
+    }
+  } }
+}`
+
+type threadsVariables struct {
+	Owner  string `json:"owner"`
+	Name   string `json:"name"`
+	Number int    `json:"number"`
+	After  string `json:"after,omitempty"`
+}
+
+type threadsData struct {
+	Repository struct {
+		PullRequest struct{ ReviewThreads threadPage }
+	}
+}
+
+type threadPage struct {
+	PageInfo struct {
+		HasNextPage bool
+		EndCursor   string
+	}
+	Nodes []thread
+}
+
+type thread struct {
+	ID         string
+	IsResolved bool
+	Comments   struct {
+		Nodes []struct {
+			PullRequestReview struct {
+				FullDatabaseID int64 `json:"fullDatabaseId,string"`
+			}
+		}
+	}
+}
+
+// ResolveThreads resolves the open threads that the given reviews started, in one read and at most
+// one write for each hundred threads. A token without "contents: write" gives [ErrForbidden].
+func (c *Client) ResolveThreads(ctx context.Context, n int, reviews []int64) error {
+	const op = "list the review threads"
+	if len(reviews) == 0 {
+		return nil
+	}
+	vars := threadsVariables{Owner: c.owner, Name: c.name, Number: n}
+	for range maxPages {
+		page, err := one(ctx, c, op, reads, graphQL[threadsData](c.graphQL, threadsQuery, vars), func(in threadsData) (threadPage, bool) {
+			p := in.Repository.PullRequest.ReviewThreads
+			return p, p.Nodes != nil && (!p.PageInfo.HasNextPage || p.PageInfo.EndCursor != "")
+		})
+		if err != nil {
+			return err
+		}
+		var open []string
+		for _, t := range page.Nodes {
+			if first := t.Comments.Nodes; !t.IsResolved && len(first) > 0 && slices.Contains(reviews, first[0].PullRequestReview.FullDatabaseID) {
+				open = append(open, t.ID)
+			}
+		}
+		if err := c.resolve(ctx, open); err != nil || !page.PageInfo.HasNextPage {
+			return err
+		}
+		vars.After = page.PageInfo.EndCursor
+	}
+	return tooLong(op)
+}
+
+func (c *Client) resolve(ctx context.Context, threads []string) error {
+	if len(threads) == 0 {
+		return nil
+	}
+	var params, fields []string
+	vars := map[string]string{}
+	for i, id := range threads {
+		alias := fmt.Sprint("t", i)
+		vars[alias] = id
+		params = append(params, "$"+alias+": ID!")
+		fields = append(fields, fmt.Sprintf("%s: resolveReviewThread(input: {threadId: $%[1]s}) { thread { isResolved } }", alias))
+	}
+	mutation := fmt.Sprintf("mutation(%s) {\n%s\n}", strings.Join(params, ", "), strings.Join(fields, "\n"))
+	type data = map[string]struct{ Thread thread }
+	_, err := one(ctx, c, "resolve the review threads", sets, graphQL[data](c.graphQL, mutation, vars), func(in data) (data, bool) {
+		for alias := range vars {
+			if !in[alias].Thread.IsResolved {
+				return nil, false
+			}
+		}
+		return in, true
+	})
+	return err
+}
+
+// graphQL returns a sender of one query. GraphQL reports its failures in the body of a 200.
+func graphQL[Data, Vars any](url, query string, vars Vars) func(context.Context, *gh.Client) (Data, *gh.Response, error) {
+	return func(ctx context.Context, api *gh.Client) (Data, *gh.Response, error) {
+		var answer struct {
+			Data   Data
+			Errors []struct{ Type string }
+		}
+		req, err := api.NewRequest(http.MethodPost, url, struct {
+			Query     string `json:"query"`
+			Variables Vars   `json:"variables"`
+		}{query, vars})
+		if err != nil {
+			return answer.Data, nil, err
+		}
+		resp, err := api.Do(ctx, req, &answer)
+		if err == nil && len(answer.Errors) > 0 {
+			switch answer.Errors[0].Type {
+			case "FORBIDDEN", "INSUFFICIENT_SCOPES":
+				err = ErrForbidden
+			case "NOT_FOUND":
+				err = ErrNotFound
+			case "RATE_LIMITED", "RATE_LIMIT":
+				err = errLimited
+			default:
+				err = ErrRefused
+			}
+		}
+		return answer.Data, resp, err
+	}
+}
