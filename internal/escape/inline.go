@@ -35,13 +35,13 @@ func element(prev byte, s string, bold bool) (string, int) {
 	switch c := s[0]; {
 	case c == '`':
 		return span(s)
-	case c == 'h' || c == 'H':
+	case hasPrefixFold(s, "http"):
 		return link(s)
 	case c == '*' && bold && prev == ' ':
 		if label := re().bold.FindString(s); strings.ContainsAny(string(at(s, len(label))), " .,:") {
 			return label, len(label)
 		}
-	case c == '#', c == '$' && !isDigit(at(s, 1)), !isWord(prev) && (c == '@' || c == 'g' || c == 'G'):
+	case c == '#', c == '$' && !isDigit(at(s, 1)), !isWord(prev) && (c == '@' || hasPrefixFold(s, "gh-")):
 		if reference := re().reference.FindString(s); reference != "" {
 			return Code(reference), len(reference)
 		}
@@ -125,6 +125,10 @@ func startsWord(s string) bool {
 	}
 	_, n := element(' ', s, false)
 	return n == 0
+}
+
+func hasPrefixFold(s, prefix string) bool {
+	return strings.EqualFold(s[:min(len(s), len(prefix))], prefix)
 }
 
 // at returns the i'th byte of s, or a space past its end.

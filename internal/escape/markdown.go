@@ -39,7 +39,7 @@ var re = sync.OnceValue(func() patterns {
 // A result of several lines must start a line.
 func Markdown(s string) string {
 	var out []string
-	lines := strings.Split(Plain(unix(s)), "\n")
+	lines := strings.Split(Plain(strings.TrimRight(unix(s), "\n")), "\n")
 	for len(lines) > 0 {
 		block, n := codeBlock(lines)
 		if n == 0 {

@@ -111,6 +111,9 @@ func (p *page) addFindings(r *result.Result, o Options) {
 	inline := r.Inline()
 	for _, f := range r.Findings {
 		place := escape.Code(f.Place())
+		if f.Marker != "" {
+			place = line(f.Place(), maxTitle)
+		}
 		if !f.Stands() {
 			p.setAside.add(fmt.Sprintf("**%s** · %s\\\n  %s", title(f), place, line(report.Ruling(f), maxRemark)))
 			continue
@@ -143,7 +146,7 @@ func quote(f finding.Finding) string {
 func (p *page) addHints(r *result.Result, o Options) {
 	incomplete := r.Outcome.Status == result.Incomplete
 	if o.Commands && incomplete {
-		p.hints.add("To try again, comment `/diffproof review`.")
+		p.hints.add("To run the review again, a maintainer can comment `/diffproof review`.")
 	}
 	if r.Passed() {
 		return
@@ -183,11 +186,11 @@ func (p *page) String() string {
 		section("### Not reviewed, by waiver", blocks(p.waivers.blocks(), paths(&p.waived))),
 		p.summary(),
 		p.findings(),
-		section("### Resolved", p.resolved.bullets()),
+		section("### Resolved", p.resolved.optional()),
 		section("### The policy asks for human review", paths(&p.human)),
-		p.hints.blocks(),
-		fold("Ignored: "+text.Count(len(p.ignored.items), "file"), p.ignored.bullets()),
-		fold("Set aside: "+text.Count(len(p.setAside.items), "finding"), p.setAside.bullets()),
+		section("### Commands", p.hints.blocks()),
+		fold("Ignored: "+text.Count(len(p.ignored.items), "file"), p.ignored.optional()),
+		fold("Set aside: "+text.Count(len(p.setAside.items), "finding"), p.setAside.optional()),
 		fold("Fix prompt for a coding agent", p.prompt.blocks()),
 		p.leftOut(),
 		"<sub>diffproof · "+p.footer+"</sub>",

@@ -84,4 +84,12 @@ func (p *part) cut() bool { return p.shown < len(p.items) }
 
 func (p *part) bullets() string { return bullets(p.items, p.shown) }
 
+// optional is the list, or nothing at all once every item is left out.
+func (p *part) optional() string {
+	if p.shown == 0 {
+		return ""
+	}
+	return p.bullets()
+}
+
 func (p *part) blocks() string { return blocks(p.items[:p.shown]...) }

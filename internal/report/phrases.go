@@ -46,6 +46,9 @@ func Headline(r *result.Result) string {
 func Coverage(r *result.Result) string {
 	o := r.Outcome
 	total := len(o.Reviewed) + len(o.Pending) + len(o.Excluded) + len(o.Ignored)
+	if total == 0 {
+		return "Reviewed no files"
+	}
 	waived := len(o.Ignored) - len(Ignored(r))
 	var notes []string
 	for _, note := range []struct {
@@ -96,13 +99,14 @@ func Footer(r *result.Result) []string {
 	} else {
 		parts = append(parts, cost(o), tokens(o), plural(o.Bill.Searches, "web search", "web searches"))
 	}
-	if r.Rules.Depth != "" && !r.Rules.ChecksOnly {
-		parts = append(parts, string(r.Rules.Depth)+" depth")
+	switch commit := cmp.Or(r.Subject.Snapshot, result.Short(r.Subject.Head)); {
+	case commit == "":
+		return parts
+	case r.Rules.ChecksOnly:
+		return append(parts, "checks of "+commit)
+	default:
+		return append(parts, fmt.Sprintf("%s review of %s", r.Rules.Depth, commit))
 	}
-	if commit := cmp.Or(r.Subject.Snapshot, result.Short(r.Subject.Head)); commit != "" {
-		parts = append(parts, commit)
-	}
-	return parts
 }
 
 func cost(o result.Outcome) string {

@@ -45,7 +45,9 @@ func describe(f finding.Finding) string {
 	field("Where", f.Place())
 	field("Severity", strings.Join(append([]string{f.Severity.String()}, Marks(f)...), ", "))
 	field("Title", f.Title)
-	field("Code", f.Quote)
+	if f.Quote != "" {
+		fmt.Fprintf(&b, "Code:\n  %s\n", strings.ReplaceAll(f.Quote, "\n", "\n  "))
+	}
 	field("Problem", f.Body)
 	field("Scenario", f.FailureScenario)
 	field("Proposed fix", f.Fix)

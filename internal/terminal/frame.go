@@ -31,7 +31,7 @@ func (p *printer) frame(f finding.Finding, tint color) {
 		if f.Line <= n && n <= max(f.Line, f.EndLine) {
 			mark, ink = ">", plain
 		}
-		p.line(span{tint, indent + mark}, span{faint, fmt.Sprintf(" %*d │ ", digits, n)}, span{ink, text.Clip(code, maxCode)})
+		p.line(span{tint, indent + mark}, span{faint, fmt.Sprintf(" %*d ", digits, n)}, span{ink, "│ " + text.Clip(code, maxCode)})
 	}
 }
 

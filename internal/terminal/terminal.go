@@ -86,9 +86,13 @@ func (p *printer) setAside(findings []finding.Finding) {
 		return
 	}
 	p.heading("Set aside")
+	widest := 0
 	for _, f := range findings {
-		p.line(span{faint, indent + escape.Line(f.ID)}, span{plain, "  " + escape.Line(f.Place()+"  "+f.Title)})
-		p.prose(faint, indent+indent, text.Clip(text.Line(report.Ruling(f)), 300))
+		widest = max(widest, columns(escape.Line(f.ID)))
+	}
+	for _, f := range findings {
+		id := fmt.Sprintf("%s%-*s  ", indent, widest, escape.Line(f.ID))
+		p.hang(faint, id, plain, escape.Line(f.Place()+": "+text.Sentence(f.Title)+" "+text.Clip(report.Ruling(f), 200)))
 	}
 }
 

@@ -1,0 +1,104 @@
+package report_test
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	mdtext "github.com/yuin/goldmark/text"
+
+	"diffproof/internal/finding"
+	"diffproof/internal/report"
+	"diffproof/internal/result"
+	"diffproof/internal/resulttest"
+)
+
+func encode(t *testing.T, r *result.Result) []byte {
+	t.Helper()
+	data, err := report.JSON(r)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+func TestJSON(t *testing.T) {
+	golden(t, "clean.json", string(encode(t, resulttest.Clean())))
+	golden(t, "blocked.json", string(encode(t, resulttest.Blocked())))
+	golden(t, "incomplete.json", string(encode(t, resulttest.Incomplete())))
+}
+
+func TestDepthCapsTheComments(t *testing.T) {
+	r := resulttest.Blocked()
+	r.Findings = slices.Repeat(r.Findings, 5)
+	for depth, want := range map[result.Depth]int{result.Quick: 5, result.Focused: 10, result.Deep: 20} {
+		r.Rules.Depth = depth
+		var got struct {
+			Summary  struct{ FindingsCount int }
+			Comments []json.RawMessage
+		}
+		if err := json.Unmarshal(encode(t, r), &got); err != nil {
+			t.Fatal(err)
+		}
+		if got.Summary.FindingsCount != want || len(got.Comments) != want {
+			t.Errorf("%s: counts %d and lists %d, want %d", depth, got.Summary.FindingsCount, len(got.Comments), want)
+		}
+	}
+}
+
+func TestTheModelCannotMakeAnIncompleteReviewSoundClean(t *testing.T) {
+	r := resulttest.Incomplete()
+	r.Summary = &result.Summary{Overview: "All good."}
+	r.Rules.FailOnIncomplete = false
+	if got := report.Overview(r); !strings.HasPrefix(got, "The review is incomplete") || !strings.HasSuffix(got, "All good.") {
+		t.Errorf("overview = %q", got)
+	}
+}
+
+func TestFixPromptIsForSeriousFindingsThatStand(t *testing.T) {
+	r := resulttest.Blocked()
+	r.Findings = r.Where(func(f finding.Finding) bool { return !f.Stands() || f.Severity == finding.Minor })
+	if got := report.FixPrompt(r); got != "" {
+		t.Errorf("prompt = %q, want none", got)
+	}
+}
+
+func TestFixPromptKeepsFindingsInTheirFences(t *testing.T) {
+	r := resulttest.Hostile()
+	r.Subject.Snapshot = ""
+	prompt := []byte(report.FixPrompt(r))
+	var kinds []ast.NodeKind
+	for n := goldmark.DefaultParser().Parse(mdtext.NewReader(prompt)).FirstChild(); n != nil; n = n.NextSibling() {
+		kinds = append(kinds, n.Kind())
+	}
+	want := append([]ast.NodeKind{ast.KindParagraph, ast.KindParagraph}, slices.Repeat([]ast.NodeKind{ast.KindFencedCodeBlock}, 4)...)
+	if !slices.Equal(kinds, want) {
+		t.Errorf("blocks = %v, want %v", kinds, want)
+	}
+}
+
+func TestHeadline(t *testing.T) {
+	blocker := resulttest.Blocked().Findings[:1]
+	for want, change := range map[string]func(*result.Result){
+		"No findings":                           func(*result.Result) {},
+		"Nothing to review":                     func(r *result.Result) { r.Outcome.Status = result.Skipped },
+		"Review failed":                         func(r *result.Result) { r.Outcome.Status = result.Failed },
+		"Review outdated: no findings":          func(r *result.Result) { r.MovedTo = r.Subject.Base },
+		"Checks only: no findings":              func(r *result.Result) { r.Outcome.Status, r.Rules.ChecksOnly = result.Skipped, true },
+		"Changes requested: 1 blocking finding": func(r *result.Result) { r.Findings, r.Outcome.Status = blocker, result.Skipped },
+		"Passed with 1 blocking finding":        func(r *result.Result) { r.Findings, r.Rules.FailOn = blocker, finding.Never },
+		"Review incomplete":                     func(r *result.Result) { r.Outcome.Status, r.Rules.FailOnIncomplete = result.Incomplete, false },
+
+		"Review incomplete: 1 blocking finding so far": func(r *result.Result) { r.Findings, r.Outcome.Status = blocker, result.Incomplete },
+		"Passed with waived gaps and no findings":      func(r *result.Result) { r.Outcome.Waivers = make([]result.Waiver, 1) },
+	} {
+		r := resulttest.Clean()
+		change(r)
+		if got := report.Headline(r); got != want {
+			t.Errorf("headline = %q, want %q", got, want)
+		}
+	}
+}
