@@ -2,11 +2,16 @@
 // changed path into exactly one of three classes: admitted, ignored or excluded.
 package change
 
-// A Change is the difference between two commits.
+import "sync"
+
+// A Change is the difference between two commits. It must not be changed once in use.
 type Change struct {
 	Base, Head string
 	// Files holds every changed path once: source first, then tests, then prose, each by path.
 	Files []*File
+
+	index  sync.Once
+	byPath map[string]*File
 }
 
 // A File is one changed path.

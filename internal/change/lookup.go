@@ -1,0 +1,40 @@
+package change
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// File returns the changed file with the given Path, or nil. A path that is
+// not UTF-8 is also found with U+FFFD for its bad bytes, as a model sees it.
+func (c *Change) File(path string) *File {
+	c.index.Do(func() {
+		c.byPath = make(map[string]*File, len(c.Files))
+		for _, f := range c.Files {
+			c.byPath[f.Path] = f
+		}
+		for _, f := range c.Files {
+			if !utf8.ValidString(f.Path) && c.byPath[Spelling(f.Path)] == nil {
+				c.byPath[Spelling(f.Path)] = f
+			}
+		}
+	})
+	if f := c.byPath[path]; f != nil || !strings.Contains(path, replacement) {
+		return f
+	}
+	return c.byPath[Spelling(path)]
+}
+
+const replacement = "\uFFFD"
+
+// Spelling returns path with one U+FFFD for each run of bad bytes and U+FFFDs.
+// It is the same for a path, its form in JSON and its form in a patch.
+func Spelling(path string) string {
+	return string(slices.CompactFunc([]rune(path), func(a, b rune) bool { return a == utf8.RuneError && b == a }))
+}
+
+// Admitted returns the files that a model must read, in order.
+func (c *Change) Admitted() []*File {
+	return slices.DeleteFunc(slices.Clone(c.Files), func(f *File) bool { return f.Class != Admitted })
+}

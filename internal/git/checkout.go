@@ -1,0 +1,164 @@
+package git
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A checkout is somebody's own repository, which is only ever read.
+type checkout struct {
+	dir     string // the folder that was asked for, with symlinks resolved
+	root    string // the top of the work tree, or dir if there is none
+	prefix  string // dir, from root
+	gitDir  string
+	common  string // the git folder that all work trees share
+	format  objectFormat
+	shallow bool
+	bare    bool
+}
+
+func locate(ctx context.Context, dir string) (*checkout, error) {
+	abs, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	notRepository := fmt.Errorf("%q is not in a git repository: run this inside one, or name one with --repo", abs)
+	c := &checkout{}
+	if c.dir, err = filepath.EvalSymlinks(abs); err != nil {
+		return nil, notRepository
+	}
+	if info, err := os.Stat(c.dir); err != nil || !info.IsDir() {
+		return nil, notRepository
+	}
+	out, err := c.git("rev-parse", "--show-object-format", "--is-shallow-repository", "--is-inside-work-tree", "--show-prefix",
+		"--path-format=absolute", "--git-dir", "--git-common-dir", "--show-cdup").output(ctx)
+	if said(err, "not a git repository") {
+		return nil, notRepository
+	}
+	if err != nil {
+		return nil, err
+	}
+	lines := strings.Split(out, "\n")
+	if len(lines) < 6 || len(lines) > 7 {
+		return nil, fmt.Errorf("%q has a line break in its name: rename the folder", abs)
+	}
+	c.format, c.shallow, c.bare = objectFormat(lines[0]), lines[1] == "true", lines[2] != "true"
+	c.prefix, c.gitDir, c.common, c.root = lines[3], lines[4], lines[5], c.dir
+	if !c.bare {
+		c.root = filepath.Join(c.dir, lines[len(lines)-1])
+	}
+	return c, nil
+}
+
+// git prepares a command that runs no program that the checkout names, and so is safe whoever owns it.
+func (c *checkout) git(args ...string) command {
+	env := environment("HOME", "XDG_CONFIG_HOME", "USERPROFILE", "HOMEDRIVE", "HOMEPATH",
+		"GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_CEILING_DIRECTORIES")
+	return command{dir: c.dir, args: args, env: env}.with(inert("safe.directory", "*")...)
+}
+
+// inert adds to the settings that stop git from running hooks or writing beside an index.
+func inert(pairs ...string) []string {
+	return settings(append(pairs, "core.hooksPath", os.DevNull, "core.fsmonitor", "false", "core.splitIndex", "false")...)
+}
+
+func (c *checkout) partial() bool {
+	packs, _ := os.ReadDir(filepath.Join(c.common, "objects", "pack"))
+	return slices.ContainsFunc(packs, func(e fs.DirEntry) bool { return filepath.Ext(e.Name()) == ".promisor" })
+}
+
+// resolve returns the commit that ref names, or "" if it names none.
+func (c *checkout) resolve(ctx context.Context, ref string) (string, error) {
+	id, err := c.git("rev-parse", "--verify", "--quiet", "--end-of-options", ref+"^{commit}").output(ctx)
+	if _, refused := errors.AsType[*failure](err); refused || err == nil && len(id) != c.format.digits() {
+		return "", nil
+	}
+	return id, err
+}
+
+// fromRoot respells a path given from dir, or in full, as git does.
+func (c *checkout) fromRoot(name string) (string, error) {
+	p := path.Join(c.prefix, filepath.ToSlash(name))
+	if filepath.IsAbs(name) {
+		full := name
+		if parent, err := filepath.EvalSymlinks(filepath.Dir(name)); err == nil {
+			full = filepath.Join(parent, filepath.Base(name))
+		}
+		rel, _ := filepath.Rel(c.root, full)
+		p = filepath.ToSlash(rel)
+	}
+	if p == "" || p == ".." || strings.HasPrefix(p, "../") {
+		return "", fmt.Errorf("%q is not a path in the repository: name a file or folder under %q", name, c.root)
+	}
+	return p, nil
+}
+
+// snapshot writes the index, and with workTree all that `git add --all` would add to it, as a tree in r.
+func (c *checkout) snapshot(ctx context.Context, r *Repo, workTree bool) (string, error) {
+	if c.bare {
+		return "", errors.New("there is no work tree here: run this in a checkout, or compare commits with --base and --head")
+	}
+	if err := c.copyIndex(r.path("snapshot")); err != nil {
+		return "", fmt.Errorf("copy the index: %w", err)
+	}
+	private := []string{"GIT_INDEX_FILE=" + r.path("snapshot"), "GIT_OBJECT_DIRECTORY=" + r.path("objects")}
+	if workTree {
+		// Adding runs the checkout's clean filters, without which an encrypted
+		// file would be read in the clear. So git's test of ownership stays on.
+		_, err := c.git("add", "--all").with(private...).
+			with(inert("core.safecrlf", "false", "lfs.storage", r.path("lfs"))...).output(ctx)
+		if said(err, "dubious ownership") {
+			return "", fmt.Errorf("%q belongs to another user: if you trust it, add it to git's safe.directory setting", c.root)
+		}
+		if err != nil {
+			return "", fmt.Errorf("read the uncommitted changes: %w", err)
+		}
+	}
+	tree, err := c.git("write-tree", "--missing-ok").with(private...).output(ctx)
+	if said(err, "unmerged") {
+		return "", errors.New("the index has unresolved conflicts: resolve them and `git add` the files, or use --uncommitted")
+	}
+	return tree, err
+}
+
+func (c *checkout) copyIndex(to string) error {
+	// In a hook of `git commit -a`, what is about to be committed is in another index.
+	from := os.Getenv("GIT_INDEX_FILE")
+	if dir, _ := filepath.EvalSymlinks(filepath.Dir(from)); dir != filepath.Clean(c.gitDir) {
+		from = filepath.Join(c.gitDir, "index")
+	}
+	info, err := os.Stat(from)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	data, readErr := os.ReadFile(from)
+	if err := cmp.Or(err, readErr); err != nil {
+		return err
+	}
+	// Git needs the index's own time to notice a file that was edited in the instant it was written.
+	return cmp.Or(os.WriteFile(to, data, 0o600), os.Chtimes(to, info.ModTime(), info.ModTime()))
+}
+
+// Origin returns the URL of the checkout's origin remote. It may hold credentials.
+func Origin(ctx context.Context, dir string) (string, error) {
+	if err := checkVersion(); err != nil {
+		return "", err
+	}
+	c, err := locate(ctx, dir)
+	if err != nil {
+		return "", err
+	}
+	url, err := c.git("remote", "get-url", "origin").output(ctx)
+	if exited(err, 2) {
+		return "", errors.New("the repository has no remote named origin: add one with `git remote add origin URL`")
+	}
+	return url, err
+}

@@ -1,0 +1,74 @@
+package git
+
+import (
+	"bytes"
+	"context"
+	"unicode/utf8"
+)
+
+// Content is what a file holds, judged by its first bytes.
+type Content int
+
+// The kinds of content.
+const (
+	// Text is anything that git would compare line by line, and readable text with stray NULs.
+	Text Content = iota
+	// UTF16 is text that git can neither compare nor search.
+	UTF16
+	// Binary is everything else.
+	Binary
+)
+
+const (
+	sampleSize    = 64 << 10
+	gitSampleSize = 8000 // git calls a file binary if this much of it holds a NUL
+)
+
+// Sample returns enough of a blob for [ContentOf], and its full size.
+func (r *Repo) Sample(ctx context.Context, blob string) (sample []byte, size int, err error) {
+	o, err := r.object(ctx, blob, sampleSize)
+	return o.data, o.size, err
+}
+
+// ContentOf judges a file, or a sample of it.
+func ContentOf(data []byte) Content {
+	data = data[:min(len(data), sampleSize)]
+	if bytes.IndexByte(data[:min(len(data), gitSampleSize)], 0) < 0 {
+		return Text
+	}
+	if isUTF16(data) {
+		return UTF16
+	}
+	unreadable := 0
+	for rest := data; len(rest) > 0; {
+		r, size := utf8.DecodeRune(rest)
+		if r == utf8.RuneError && size == 1 || r < ' ' && !isLayout(byte(r)) {
+			unreadable++
+		}
+		rest = rest[size:]
+	}
+	if unreadable > max(2, len(data)/10) {
+		return Binary
+	}
+	return Text
+}
+
+func isLayout(b byte) bool { return '\t' <= b && b <= '\r' || b == '\x1b' }
+
+// isUTF16 looks for a byte-order mark, or for ASCII with a NUL beside nearly every letter.
+func isUTF16(data []byte) bool {
+	if bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff")) {
+		return true
+	}
+	ascii := func(b byte) bool { return ' ' <= b && b <= '~' || isLayout(b) }
+	var little, big int
+	for i := 0; i+1 < len(data); i += 2 {
+		switch {
+		case data[i+1] == 0 && ascii(data[i]):
+			little++
+		case data[i] == 0 && ascii(data[i+1]):
+			big++
+		}
+	}
+	return max(little, big) > max(2, len(data)/2*9/10)
+}

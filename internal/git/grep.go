@@ -1,0 +1,59 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"io"
+	"strings"
+)
+
+// Grep calls found, in git's order, with each file of a commit that holds the
+// literal, one-line query and whose path holds pathPart, until found returns
+// false. Binary files are searched too. It returns the files that git could not read.
+func (r *Repo) Grep(ctx context.Context, commit, query, pathPart string, found func(path string) bool) (unreadable []string, err error) {
+	if err := r.checkIDs(commit); err != nil {
+		return nil, err
+	}
+	args := []string{"grep", "--files-with-matches", "-z", "--text", "--fixed-strings", "-e", query, commit, "--"}
+	if pathPart != "" {
+		args = append(args, looseGlob(pathPart))
+	}
+	p, err := r.git(args...).with("GIT_LITERAL_PATHSPECS=0").start(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer p.stop()
+	for {
+		name, err := p.field()
+		if errors.Is(err, io.EOF) {
+			if err := p.wait(); err != nil && !exited(err, 1) {
+				return nil, err
+			}
+			break
+		}
+		if err != nil {
+			return nil, err
+		}
+		if path := strings.TrimPrefix(name, commit+":"); strings.Contains(path, pathPart) && !found(path) {
+			p.stop()
+			break
+		}
+	}
+	for _, complaint := range strings.Split(string(p.stderr), "error: '"+commit+":")[1:] {
+		if path, _, ok := strings.Cut(complaint, "': unable to read"); ok && strings.Contains(path, pathPart) {
+			unreadable = append(unreadable, path)
+		}
+	}
+	return unreadable, nil
+}
+
+// looseGlob matches every path that holds part, and a few more. No byte of part is left for git to interpret.
+func looseGlob(part string) string {
+	glob := []byte(part)
+	for i, b := range glob {
+		if (b < 'a' || b > 'z') && (b < 'A' || b > 'Z') && (b < '0' || b > '9') {
+			glob[i] = '?'
+		}
+	}
+	return "*" + string(glob) + "*"
+}

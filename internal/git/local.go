@@ -1,0 +1,245 @@
+package git
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A Selection says which change of a checkout to read. Its zero value is the
+// current folder's branch against the default branch.
+type Selection struct {
+	Dir, Base, Head     string
+	Staged, Uncommitted bool
+	Paths               []string
+}
+
+// A Local is a selected change, readable through Repo, which the caller must close.
+type Local struct {
+	Repo *Repo
+	// Base is the merge base, and Head the commit under review. Where there is
+	// nothing to compare with, Base is a private empty commit.
+	Base, Head string
+	// Tip is the base ref's own commit, where policy is read.
+	Tip string
+	// BaseRef and Branch name the two sides for people. Branch is empty on a detached HEAD.
+	BaseRef, Branch string
+	// Snapshot is "staged changes" or "uncommitted changes" if Head is a private commit of those.
+	Snapshot string
+	// Paths are the selected paths, from Root.
+	Paths []string
+	Root  string
+	// Commits are the newest 250 of the change, oldest first.
+	Commits []Commit
+}
+
+// A Commit is one commit of a change.
+type Commit struct{ SHA, Message string }
+
+const noBase = "the empty tree"
+
+// Open resolves a selection. It adds nothing to the checkout and changes none of its content.
+func Open(ctx context.Context, s Selection) (*Local, error) {
+	switch {
+	case s.Staged && s.Uncommitted:
+		return nil, errors.New("--staged and --uncommitted do not go together: choose one")
+	case s.Head != "" && (s.Staged || s.Uncommitted):
+		return nil, errors.New("--head does not go with --staged or --uncommitted, which build on HEAD: leave one out")
+	}
+	if err := checkVersion(); err != nil {
+		return nil, err
+	}
+	c, err := locate(ctx, s.Dir)
+	if err != nil {
+		return nil, err
+	}
+	l := &Local{Root: c.root}
+	for _, name := range s.Paths {
+		p, err := c.fromRoot(name)
+		if err != nil {
+			return nil, err
+		}
+		l.Paths = append(l.Paths, p)
+	}
+	if l.Repo, err = create(c.format); err != nil {
+		return nil, err
+	}
+	if err := l.load(ctx, c, s); err != nil {
+		_ = l.Repo.Close()
+		return nil, err
+	}
+	return l, nil
+}
+
+func (l *Local) load(ctx context.Context, c *checkout, s Selection) (err error) {
+	if err := l.Repo.borrow(c); err != nil {
+		return fmt.Errorf("read the repository: %w", err)
+	}
+	if s.Staged {
+		l.Snapshot = "staged changes"
+	} else if s.Uncommitted {
+		l.Snapshot = "uncommitted changes"
+	}
+	branches, err := c.branches(ctx)
+	if err != nil {
+		return err
+	}
+	if err := l.findHead(ctx, c, s.Head, branches); err != nil {
+		return err
+	}
+	if err := l.findBase(ctx, c, s.Base, branches); err != nil {
+		return err
+	}
+	if l.Commits, err = l.Repo.commits(ctx, l.Tip, l.Head); err != nil {
+		return err
+	}
+	compared := l.Head // how `git diff` names this side
+	if l.Snapshot != "" {
+		tree, err := c.snapshot(ctx, l.Repo, s.Uncommitted)
+		if err != nil {
+			return err
+		}
+		if l.Head, err = l.Repo.commit(ctx, tree, l.Head); err != nil {
+			return err
+		}
+		if compared = "--"; s.Staged {
+			compared = "--staged"
+		}
+	}
+	if c.partial() {
+		_, err := l.Repo.git("diff-tree", "-r", "--shortstat", l.Base, l.Head, "--").output(ctx)
+		if exited(err, 128) {
+			return fmt.Errorf("this partial clone lacks files of the change: download them with `git diff --stat %s %s`", l.Base, compared)
+		}
+		return err
+	}
+	return nil
+}
+
+func (l *Local) findHead(ctx context.Context, c *checkout, ref string, branches []branch) (err error) {
+	if ref == "" || ref == "HEAD" {
+		if i := slices.IndexFunc(branches, func(b branch) bool { return b.current }); i >= 0 {
+			l.Head, l.Branch = branches[i].commit, branches[i].name
+			return nil
+		}
+	} else {
+		l.Branch = ref
+	}
+	switch l.Head, err = c.resolve(ctx, cmp.Or(ref, "HEAD")); {
+	case err != nil || l.Head != "":
+		return err
+	case l.Branch != "":
+		return unknownRef("--head", ref)
+	case l.Snapshot == "":
+		return errors.New("this branch has no commits yet: make one, or use --staged or --uncommitted")
+	}
+	l.Head, err = l.Repo.emptyCommit(ctx)
+	l.BaseRef = noBase
+	return err
+}
+
+func (l *Local) findBase(ctx context.Context, c *checkout, ref string, branches []branch) (err error) {
+	if ref != "" {
+		if l.Tip, err = c.resolve(ctx, ref); err != nil || l.Tip == "" {
+			return cmp.Or(err, unknownRef("--base", ref))
+		}
+		l.BaseRef = ref
+		return l.findMergeBase(ctx, c)
+	}
+	if l.Snapshot != "" {
+		l.Base, l.Tip, l.BaseRef = l.Head, l.Head, cmp.Or(l.BaseRef, "HEAD")
+		return nil
+	}
+	if b, ok := defaultBranch(branches); ok {
+		l.Tip, l.BaseRef = b.commit, b.name
+		if err := l.findMergeBase(ctx, c); err != nil || l.Base != l.Head {
+			return err
+		}
+	} else if slices.ContainsFunc(branches, func(b branch) bool { return b.commit != l.Head }) {
+		// Reading only the last commit could pass a branch that was mostly unread.
+		return errors.New("there is no origin/HEAD, main or master to compare with: name the base with --base")
+	}
+	return l.lastCommit(ctx)
+}
+
+func (l *Local) findMergeBase(ctx context.Context, c *checkout) (err error) {
+	if l.Base = l.Head; l.Tip == l.Head {
+		return nil
+	}
+	l.Base, err = l.Repo.git("merge-base", l.Tip, l.Head).output(ctx)
+	switch {
+	case exited(err, 1) && c.shallow:
+		return fmt.Errorf("this shallow clone does not reach a merge base with %q: deepen it with `git fetch --unshallow`", l.BaseRef)
+	case exited(err, 1):
+		return fmt.Errorf("there is no merge base with %q, as the histories are unrelated: name another base with --base", l.BaseRef)
+	}
+	return err
+}
+
+func (l *Local) lastCommit(ctx context.Context) error {
+	_, parent, err := l.Repo.commitHeader(ctx, l.Head)
+	if err != nil {
+		return err
+	}
+	l.BaseRef = cmp.Or(l.Branch, "HEAD") + "~1"
+	if parent == "" {
+		l.BaseRef = noBase
+		parent, err = l.Repo.emptyCommit(ctx)
+	} else if _, err = l.Repo.Tree(ctx, parent); errors.Is(err, errMissing) {
+		return errors.New("this shallow clone lacks the last commit's parent: deepen it with `git fetch --deepen=1`")
+	}
+	l.Base, l.Tip = parent, parent
+	return err
+}
+
+func unknownRef(flag, ref string) error {
+	return fmt.Errorf("%s %q names no commit in this repository: check the spelling, or `git fetch` it first", flag, ref)
+}
+
+type branch struct {
+	ref, name, commit string
+	current           bool
+}
+
+// branches lists the local branches and origin's candidates for the default one.
+func (c *checkout) branches(ctx context.Context) ([]branch, error) {
+	const format = "--format=%(HEAD)%00%(objectname)%00%(refname)%00%(refname:lstrip=2)%00%(symref:lstrip=2)"
+	out, err := c.git(append([]string{"for-each-ref", format, "refs/heads"}, defaultBranches...)...).output(ctx)
+	var branches []branch
+	for line := range strings.SplitSeq(out, "\n") {
+		if f := strings.Split(line, "\x00"); len(f) == 5 {
+			branches = append(branches, branch{ref: f[2], name: cmp.Or(f[4], f[3]), commit: f[1], current: f[0] == "*"})
+		}
+	}
+	return branches, err
+}
+
+// The remote's copy comes first: against a stale local one, other people's commits look like this branch's.
+var defaultBranches = []string{
+	"refs/remotes/origin/HEAD", "refs/remotes/origin/main", "refs/heads/main", "refs/remotes/origin/master", "refs/heads/master",
+}
+
+func defaultBranch(branches []branch) (branch, bool) {
+	for _, ref := range defaultBranches {
+		if i := slices.IndexFunc(branches, func(b branch) bool { return b.ref == ref }); i >= 0 {
+			return branches[i], true
+		}
+	}
+	return branch{}, false
+}
+
+func (r *Repo) commits(ctx context.Context, tip, head string) ([]Commit, error) {
+	if tip == head {
+		return nil, nil
+	}
+	out, err := r.git("rev-list", "--max-count=250", "--reverse", "--no-commit-header", "--format=%x00%H%n%B", head, "^"+tip, "--").output(ctx)
+	var commits []Commit
+	for _, record := range strings.Split(out, "\x00")[1:] {
+		sha, message, _ := strings.Cut(record, "\n")
+		commits = append(commits, Commit{sha, strings.ToValidUTF8(strings.TrimSpace(message), "\uFFFD")})
+	}
+	return commits, err
+}

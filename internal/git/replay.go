@@ -1,0 +1,58 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"strings"
+)
+
+// ErrConflict means that a change does not apply cleanly to its new base.
+var ErrConflict = errors.New("the earlier change conflicts with the new base")
+
+// Replay returns a commit that holds the change from oldBase to oldHead, made
+// on newBase. It needs no history, and the same arguments give the same commit.
+func (r *Repo) Replay(ctx context.Context, oldBase, oldHead, newBase string) (string, error) {
+	// Stand-ins for the three commits make the old base the only common ancestor.
+	var standIns []string
+	for _, commit := range []string{oldBase, oldHead, newBase} {
+		tree, err := r.Tree(ctx, commit)
+		if err != nil {
+			return "", err
+		}
+		standIn, err := r.commit(ctx, tree, standIns[:min(1, len(standIns))]...)
+		if err != nil {
+			return "", err
+		}
+		standIns = append(standIns, standIn)
+	}
+	out, err := r.git("merge-tree", "--write-tree", "--no-messages", standIns[2], standIns[1]).output(ctx)
+	if exited(err, 1) && out != "" {
+		return "", ErrConflict
+	}
+	if err != nil {
+		return "", err
+	}
+	return r.commit(ctx, strings.TrimSpace(out), newBase)
+}
+
+// commit makes a commit whose id depends on its tree and parents alone.
+func (r *Repo) commit(ctx context.Context, tree string, parents ...string) (string, error) {
+	args := []string{"commit-tree", "-m", "diffproof", tree}
+	for _, parent := range parents {
+		args = append(args, "-p", parent)
+	}
+	cmd := r.git(args...)
+	for _, who := range []string{"GIT_AUTHOR", "GIT_COMMITTER"} {
+		cmd = cmd.with(who+"_NAME=diffproof", who+"_EMAIL=diffproof@invalid", who+"_DATE=2000-01-01T00:00:00Z")
+	}
+	return cmd.output(ctx)
+}
+
+// emptyCommit is the base of a change that has none.
+func (r *Repo) emptyCommit(ctx context.Context) (string, error) {
+	tree, err := r.git("mktree").output(ctx)
+	if err != nil {
+		return "", err
+	}
+	return r.commit(ctx, tree)
+}

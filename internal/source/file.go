@@ -1,0 +1,94 @@
+package source
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+
+	"diffproof/internal/text"
+)
+
+// A File is a redacted text file.
+type File struct {
+	Path, Blob string
+	// Lines are valid UTF-8, without their \n but with any \r. They are shared, and must not be changed.
+	Lines []string
+}
+
+// A Window is a run of a file's lines.
+type Window struct {
+	// Text has each line's number and a tab before it, and a line break after it.
+	Text string
+	// Start and End are the first and last lines shown, of Total. Next is the line after End, or 0 at the end.
+	Start, End, Total, Next int
+}
+
+const (
+	windowLines = 200
+	windowChars = 20_000
+)
+
+// Window returns up to count lines from startLine, within 200 lines and 20,000
+// characters. A line too long for a window of its own is cut and marked.
+// A startLine of 0 means 1, and a count of 0 means as many as fit.
+func (f *File) Window(startLine, count int) (Window, error) {
+	w := Window{Start: max(1, startLine), Total: len(f.Lines)}
+	if startLine < 0 || w.Start > max(1, w.Total) {
+		return Window{}, fmt.Errorf("startLine %d is outside the file, which has %s", startLine, text.Count(w.Total, "line"))
+	}
+	if count < 0 {
+		return Window{}, fmt.Errorf("lineCount %d is negative: use 1 to %d", count, windowLines)
+	}
+	if count == 0 || count > windowLines {
+		count = windowLines
+	}
+	var b strings.Builder
+	room := windowChars
+	for w.End = w.Start - 1; w.End < min(w.Total, w.Start-1+count); w.End++ {
+		line := strconv.Itoa(w.End+1) + "\t" + f.Lines[w.End] + "\n"
+		if text.Len(line) > room {
+			if b.Len() > 0 {
+				break
+			}
+			mark := fmt.Sprintf("… [cut: this line has %d characters]\n", text.Len(f.Lines[w.End]))
+			line = text.Prefix(line, room-text.Len(mark)) + mark
+		}
+		b.WriteString(line)
+		room -= text.Len(line)
+	}
+	if w.Text = b.String(); w.End < w.Total {
+		w.Next = w.End + 1
+	}
+	return w, nil
+}
+
+const cacheBytes = 64 << 20
+
+// A fileCache keeps redacted files by blob, and starts afresh when it is full.
+type fileCache struct {
+	mu    sync.Mutex
+	lines map[string][]string
+	size  int
+}
+
+func (c *fileCache) get(blob string) ([]string, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	lines, ok := c.lines[blob]
+	return lines, ok
+}
+
+func (c *fileCache) put(blob string, lines []string, size int) {
+	const stringHeader = 16
+	if size += len(blob) + stringHeader*len(lines); size > cacheBytes {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.lines == nil || c.size+size > cacheBytes {
+		c.lines, c.size = map[string][]string{}, 0
+	}
+	c.lines[blob] = lines
+	c.size += size
+}
