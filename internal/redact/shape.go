@@ -29,6 +29,9 @@ var classes = func() (table [256]class) {
 	return table
 }()
 
+// longestToken bounds a word. One that is longer is encoded data, such as an image.
+const longestToken = 8 << 10
+
 // candidates yields the words of s that could be a token, or part of one: those
 // of some length with a digit, and the very long. Most lines of code have none.
 func candidates(s string) iter.Seq[span] {
@@ -43,7 +46,7 @@ func candidates(s string) iter.Seq[span] {
 				}
 				longest = max(longest, name)
 			}
-			if (i-start >= 10 && seen&digit != 0 || longest >= 20) && !yield(span{start, i}) {
+			if (i-start >= 10 && seen&digit != 0 || longest >= 20) && !yield(span{start, min(i, start+longestToken)}) {
 				return
 			}
 		}

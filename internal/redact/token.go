@@ -57,8 +57,11 @@ func (r *rule) find(found []detection, s string, offset int) []detection {
 			continue
 		}
 		kind, ok := r.judge(s[start:at.start], secret)
-		line := s[max(0, start-reach):min(len(s), groups[1]+reach)]
-		allowed := func(a allowlist) bool { return a.allows(secret, s[start:groups[1]], line) }
+		match, line := s[start:groups[1]], s[max(0, start-reach):min(len(s), groups[1]+reach)]
+		if r.named { // its allowlists are about names, and slow on values
+			match = s[start:at.start]
+		}
+		allowed := func(a allowlist) bool { return a.allows(secret, match, line) }
 		if ok && !slices.ContainsFunc(r.Allowlists, allowed) && !allowed(rules().Allowlist) {
 			found = append(found, detection{r.ID, kind, []span{{offset + at.start, offset + at.end}}})
 		}
