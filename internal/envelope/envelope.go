@@ -9,7 +9,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
 
+	"diffproof/internal/escape"
 	"diffproof/internal/finding"
 	"diffproof/internal/result"
 )
@@ -90,6 +94,9 @@ type outcome struct {
 func JSON(r *result.Result) ([]byte, error) {
 	verdict, reason := r.Verdict()
 	s, p, o := r.Subject, r.Plan, r.Outcome
+	if o.Status == result.Failed && verdict == result.Approved {
+		verdict, reason = result.NoVerdict, "The run failed."
+	}
 	d := document{
 		SchemaVersion: Version,
 		ReviewID:      r.ID,
@@ -152,7 +159,23 @@ func JSON(r *result.Result) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("encode the envelope: %w", err)
 	}
-	return append(data, '\n'), nil
+	return append(printable(data), '\n'), nil
+}
+
+// printable writes as escapes what encoding/json leaves in strings, but a
+// terminal or an Actions runner would act on. The values do not change.
+func printable(data []byte) []byte {
+	out := make([]byte, 0, len(data)+1)
+	for _, r := range strings.ReplaceAll(string(data), "##[", `##\u005b`) {
+		if r <= '~' || escape.Plain(string(r)) == string(r) {
+			out = utf8.AppendRune(out, r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			out = fmt.Appendf(out, `\u%04x`, unit)
+		}
+	}
+	return out
 }
 
 // A list is an array in JSON, even when it is nil.

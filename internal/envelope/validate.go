@@ -144,7 +144,9 @@ func schemaProblems(value any) ([]string, error) {
 			problems = append(problems, fmt.Sprintf("%s.%s: is missing", path, e.Details()["property"]))
 		case *gojsonschema.InvalidTypeError:
 			problems = append(problems, fmt.Sprintf("%s: is %s, not %s", path, e.Details()["given"], choices(e.Details()["expected"])))
-		case *gojsonschema.EnumError, *gojsonschema.ConstError:
+		case *gojsonschema.ConstError:
+			problems = append(problems, fmt.Sprintf("%s: %s is not %s", path, brief(e.Value()), e.Details()["allowed"]))
+		case *gojsonschema.EnumError:
 			problems = append(problems, fmt.Sprintf("%s: %s is not one of %s", path, brief(e.Value()), e.Details()["allowed"]))
 		case *gojsonschema.DoesNotMatchPatternError:
 			problems = append(problems, fmt.Sprintf("%s: %s does not match %s", path, brief(e.Value()), e.Details()["pattern"]))
@@ -163,10 +165,14 @@ func choices(types any) string {
 
 // brief shows a value from the file, short and with no control character.
 func brief(value any) string {
-	if s, ok := value.(string); ok {
-		return strconv.Quote(text.Clip(s, 60))
+	switch v := value.(type) {
+	case string:
+		return strconv.Quote(text.Clip(v, 60))
+	case json.Number:
+		return v.String()
+	default:
+		return "the value"
 	}
-	return "the value"
 }
 
 func jsonPath(c *gojsonschema.JsonContext) string {

@@ -23,8 +23,6 @@ var rules = map[finding.Category]struct{ id, title, description string }{
 	finding.Coverage:         {"coverage", "Gap in the review", "Part of the review did not run."},
 }
 
-func ruleID(c finding.Category) string { return rules[c].id }
-
 func rule(c finding.Category) *sarif.ReportingDescriptor {
 	r := rules[c]
 	plain := func(text string) *sarif.MultiformatMessageString {

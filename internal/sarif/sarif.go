@@ -78,7 +78,7 @@ func invocation(r *result.Result) *sarif.Invocation {
 
 func newResult(f finding.Finding, occurrence int) *sarif.Result {
 	res := sarif.NewResult().
-		WithRuleID(ruleID(f.Category)).
+		WithRuleID(rules[f.Category].id).
 		WithRuleIndex(slices.Index(finding.Categories, f.Category)).
 		WithLevel(levels[f.Severity]).
 		WithMessage(message(describe(f)))
