@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"unicode"
 
 	"diffproof/internal/finding"
+	"diffproof/internal/text"
 )
 
 // A card is a finding as the page shows it.
@@ -41,6 +43,18 @@ func (v view) cards(findings []finding.Finding) []card {
 		cards[i].URL = v.link(at.String())
 	}
 	return cards
+}
+
+// Kind is the category in words: "ImpactAnalysis" becomes "impact analysis".
+func (c card) Kind() string {
+	var b strings.Builder
+	for _, r := range c.Category {
+		if unicode.IsUpper(r) {
+			b.WriteByte(' ')
+		}
+		b.WriteRune(unicode.ToLower(r))
+	}
+	return text.Line(b.String())
 }
 
 // Frame returns the quoted lines, among their neighbours where those are known.

@@ -86,7 +86,7 @@ func rows(groups []group) []row {
 	byName := map[string]row{}
 	for _, g := range groups {
 		for _, o := range g.Paths {
-			name := cmp.Or(o.Path[:len(shared)+strings.Index(o.Path[len(shared):], "/")+1], "./")
+			name := cmp.Or(o.Path[:len(shared)+strings.Index(o.Path[len(shared):], "/")+1], "top level")
 			r := byName[name]
 			r.Name = name
 			r.add(g.State, 1)
@@ -94,7 +94,7 @@ func rows(groups []group) []row {
 		}
 	}
 	all := slices.SortedFunc(maps.Values(byName), func(a, b row) int {
-		return cmp.Or(cmp.Compare(b.Unread(), a.Unread()), cmp.Compare(b.Total, a.Total), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(b.Count(unread), a.Count(unread)), cmp.Compare(b.Total, a.Total), cmp.Compare(a.Name, b.Name))
 	})
 	if len(all) <= maxRows {
 		return all
@@ -133,11 +133,8 @@ func (r *row) add(s state, n int) {
 	r.Total += n
 }
 
-// Reviewed counts the files that were read.
-func (r row) Reviewed() int { return r.counts[reviewed] }
-
-// Unread counts the files that make the review incomplete.
-func (r row) Unread() int { return r.counts[unread] }
+// Count is the number of the row's files that are in state s.
+func (r row) Count(s state) int { return r.counts[s] }
 
 // Segments divides the bar among the row's states.
 func (r row) Segments() []segment {

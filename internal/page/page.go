@@ -55,8 +55,16 @@ func HTML(r *result.Result) ([]byte, error) {
 	if err := page().Execute(&b, view{r, style, script}); err != nil {
 		return nil, fmt.Errorf("render the page: %w", err)
 	}
-	// Done to the whole page, so that no field can hide or reorder its text.
-	return []byte(escape.Plain(b.String())), nil
+	// Done to the whole page, so that no field can hide or reorder its text,
+	// or give a workflow command if the page is printed to an Actions log.
+	var out []byte
+	for line := range strings.Lines(escape.Plain(b.String())) {
+		if strings.HasPrefix(strings.TrimSpace(line), "::") {
+			line = strings.Replace(line, ":", "&#58;", 1)
+		}
+		out = append(out, strings.ReplaceAll(line, "##[", "##&#91;")...)
+	}
+	return out, nil
 }
 
 // A view is a result, with what the template needs to show it.
@@ -95,7 +103,7 @@ func (v view) Tone() string {
 // Verdict is the verdict in words.
 func (v view) Verdict() string {
 	verdict, _ := v.R.Verdict()
-	if verdict == result.NoVerdict || v.R.Outcome.Status == result.Failed {
+	if verdict == result.NoVerdict || verdict == result.Approved && v.R.Outcome.Status == result.Failed {
 		return "none"
 	}
 	return strings.ToLower(strings.ReplaceAll(string(verdict), "_", " "))
