@@ -140,6 +140,9 @@ func TestAccounts(t *testing.T) {
 	for login, want := range map[string]bool{"maintainer": true, "contributor": false, "": false, "x[bot]": false, "x/../maintainer": false} {
 		equal(t, "CanWrite "+login, must(w.client.CanWrite(ctx, login)), want)
 	}
+	w.Intercept(first(1, githubtest.Fault{Kind: githubtest.Refuse, Status: 404}))
+	equal(t, "CanWrite for an unknown account", must(w.client.CanWrite(ctx, "maintainer")), false)
+
 	_, err := w.client.Viewer(ctx)
 	is(t, err, github.ErrForbidden)
 	w.Edit(func(s *githubtest.State) { s.Viewer = "maintainer" })
@@ -238,7 +241,9 @@ func TestResolveThreads(t *testing.T) {
 			s.Comments = append(s.Comments, githubtest.Comment{ID: i + 1, Review: []int64{ours, theirs}[i%2]})
 		}
 	})
-	is(t, w.client.ResolveThreads(ctx, number, []int64{ours}), github.ErrForbidden)
+	err := w.client.ResolveThreads(ctx, number, []int64{ours})
+	is(t, err, github.ErrForbidden)
+	equal(t, "message", fmt.Sprint(err), "resolve the review threads: the token may not do this")
 
 	w.Edit(func(s *githubtest.State) { s.CanResolve, s.Calls = true, nil })
 	is(t, w.client.ResolveThreads(ctx, number, []int64{ours}))

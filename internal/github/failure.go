@@ -61,7 +61,9 @@ func diagnose(resp *gh.Response, err error) *failure {
 		return unanswered(err)
 	}
 	f := answered(resp.StatusCode, resp.Header, err)
-	f.why += fmt.Sprintf(" (HTTP %d)", resp.StatusCode)
+	if resp.StatusCode != http.StatusOK || f.passing { // GraphQL refuses with a 200, which would only puzzle
+		f.why += fmt.Sprintf(" (HTTP %d)", resp.StatusCode)
+	}
 	return f
 }
 
