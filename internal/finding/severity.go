@@ -3,6 +3,8 @@ package finding
 import (
 	"fmt"
 	"slices"
+
+	"diffproof/internal/text"
 )
 
 // Severity says how much a finding matters. A worse severity is greater.
@@ -36,3 +38,6 @@ func (s *Severity) UnmarshalText(text []byte) error {
 	*s = parsed
 	return nil
 }
+
+// Choices lists by name the severities that a finding can have.
+func (Severity) Choices() []string { return text.Names(Severities) }

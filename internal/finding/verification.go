@@ -1,6 +1,10 @@
 package finding
 
-import "time"
+import (
+	"time"
+
+	"diffproof/internal/text"
+)
 
 // A Verification is the ruling on a finding.
 type Verification struct {
@@ -74,3 +78,9 @@ func (f Finding) Bucket() Bucket {
 		return Verified
 	}
 }
+
+// Choices lists the verdicts by name.
+func (Verdict) Choices() []string { return text.Names(Verdicts) }
+
+// Choices lists the rejection classes by name.
+func (RejectionClass) Choices() []string { return text.Names(RejectionClasses) }

@@ -1,6 +1,10 @@
 package finding
 
-import "strings"
+import (
+	"strings"
+
+	"diffproof/internal/text"
+)
 
 // Source is the kind of producer that a finding came from.
 type Source string
@@ -113,3 +117,9 @@ var ImpactTypes = []ImpactType{
 	"signature_mismatch", "type_incompatibility", "semantic_drift", "deleted_reference",
 	"stale_string_reference", "behavioral_change", "guard_needed",
 }
+
+// Choices lists the categories by name.
+func (Category) Choices() []string { return text.Names(Categories) }
+
+// Choices lists the impact types by name.
+func (ImpactType) Choices() []string { return text.Names(ImpactTypes) }

@@ -86,3 +86,12 @@ func Uncapitalize(sentence string) string {
 	}
 	return string(unicode.ToLower(r)) + sentence[size:]
 }
+
+// Names returns each value as it prints.
+func Names[T any](values []T) []string {
+	names := make([]string, len(values))
+	for i, v := range values {
+		names[i] = fmt.Sprint(v)
+	}
+	return names
+}

@@ -1,0 +1,108 @@
+package conversation
+
+import (
+	"fmt"
+	"slices"
+
+	"diffproof/internal/llm"
+	"diffproof/internal/result"
+)
+
+// Compaction is a way to shrink a context that has outgrown its limit. Neither calls a model.
+type Compaction string
+
+const (
+	// Rollover starts afresh from the opening, a recap and the latest turn.
+	Rollover Compaction = "rollover"
+	// Prune empties the oldest results and keeps the rest of the conversation.
+	Prune Compaction = "prune"
+)
+
+const (
+	prunedText  = `{"pruned":true}`
+	droppedText = `{"error":"no room in the context for this result; ask again, for less at a time"}`
+)
+
+// fit brings the window under the context limit. A result that is dropped
+// before any request has held it is never reported as delivered.
+func (s *session) fit() error {
+	w, limit := &s.window, s.Limits.Context
+	before := w.tokens()
+	if s.handoff == nil && before <= limit {
+		return nil
+	}
+	kind, dropped := s.Limits.Compaction, 0
+	if s.handoff == nil && kind == Prune {
+		s.prune()
+	}
+	if s.turns > 0 && (s.handoff != nil || kind == Rollover || w.tokens() > limit) {
+		kind, dropped = Rollover, s.rollover()
+	}
+	if w.tokens() > limit {
+		return fmt.Errorf("the instructions and the opening need about %d tokens, more than the context of %d (raise context-tokens)", w.tokens(), limit)
+	}
+	s.report.Compactions = append(s.report.Compactions, result.Compaction{Kind: string(kind), Turn: s.turns, Before: before, After: w.tokens()})
+	s.log.Info("compacted", "kind", kind, "before", before, "after", w.tokens(), "readsDropped", dropped)
+	return nil
+}
+
+// latestTurn is the index of the model's newest reply. What follows it is not yet delivered.
+func (w *window) latestTurn() int {
+	for i, e := range slices.Backward(w.entries) {
+		if e.Role == llm.Assistant {
+			return i
+		}
+	}
+	return len(w.entries)
+}
+
+func (e *entry) empty(text string) {
+	e.Text, e.size, e.lookup, e.delivered = text, sizeOf(e.CallID+text), false, nil
+}
+
+// prune goes down to half of the limit, since each pruning costs the prompt cache.
+func (s *session) prune() {
+	w := &s.window
+	w.replace(w.entries)
+	excess := w.tokens() - s.Limits.Context/2
+	for i := range w.latestTurn() {
+		if e := &w.entries[i]; e.lookup && excess > 0 {
+			excess -= e.estimate
+			e.empty(prunedText)
+		}
+	}
+}
+
+// rollover carries the latest turn along as far as it fits, so that what was
+// just read is not paid for twice. It returns the number of results dropped.
+func (s *session) rollover() (dropped int) {
+	w := &s.window
+	latest := slices.Clone(w.entries[w.latestTurn():])
+	recap := "Earlier messages were dropped to make room."
+	if s.Recap != nil {
+		recap += "\n\n" + s.Recap()
+	}
+	if s.handoff != nil {
+		recap += "\n\nYour handoff:\n" + *s.handoff
+		s.handoff, latest = nil, nil
+	}
+	w.replace(w.entries[:1:1])
+	w.say(recap)
+
+	room := s.Limits.Context - w.tokens()
+	lookups := 0
+	for i := range slices.Backward(latest) {
+		if e := &latest[i]; e.lookup {
+			lookups++
+			if total(size{}, latest).estimate > room {
+				e.empty(droppedText)
+				dropped++
+			}
+		}
+	}
+	if total(size{}, latest).estimate > room {
+		return lookups
+	}
+	w.replace(append(w.entries, latest...))
+	return dropped
+}

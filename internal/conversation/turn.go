@@ -1,0 +1,92 @@
+package conversation
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"diffproof/internal/llm"
+	"diffproof/internal/text"
+)
+
+const (
+	concurrentTools = 4
+	newContext      = "new_context"
+)
+
+// act runs a reply's calls and appends their results, one for each, in the model's order.
+func (s *session) act(ctx context.Context, calls []llm.Call, last bool) {
+	if len(calls) == 0 {
+		s.nudges++
+		s.window.say(fmt.Sprintf("Nobody reads prose here. Go on with a tool call, and end with %s.", s.finisher()))
+		return
+	}
+	s.nudges = 0
+
+	outputs := make([]Output, len(calls))
+	tools := make([]Tool, len(calls))
+	queue := map[Kind][]int{}
+	for i, call := range calls {
+		s.calls++
+		found := slices.IndexFunc(s.Tools, func(t Tool) bool { return t.Name == call.Name })
+		switch {
+		case found < 0:
+			outputs[i] = failure(fmt.Sprintf("there is no tool %q; use one of those offered", text.Clip(call.Name, 60)))
+		case call.Name == newContext && len(calls) > 1:
+			outputs[i] = failure("call new_context alone, in a turn of its own")
+		case s.Tools[found].Kind == Lookup && (last || s.calls > s.Limits.Calls):
+			outputs[i] = failure("no more reading is allowed; finish now")
+		default:
+			tools[i] = s.Tools[found]
+			queue[tools[i].Kind] = append(queue[tools[i].Kind], i)
+		}
+	}
+	run := func(i int) {
+		out, err := tools[i].Run(ctx, calls[i].Arguments)
+		if err != nil {
+			out = failure(err.Error())
+		}
+		outputs[i] = out
+	}
+	failed := func(o Output) bool { return o.Failed }
+
+	for _, i := range queue[Record] {
+		run(i)
+	}
+	var lookups errgroup.Group
+	lookups.SetLimit(concurrentTools)
+	for _, i := range queue[Lookup] {
+		lookups.Go(func() error { run(i); return nil })
+	}
+	_ = lookups.Wait()
+	for _, i := range queue[Finish] {
+		if len(queue[Lookup]) > 0 || len(queue[Finish]) > 1 || slices.ContainsFunc(outputs, failed) {
+			outputs[i] = failure("not accepted: another call in this turn failed or read something; deal with those results first, then call this again, once")
+			continue
+		}
+		run(i)
+		s.report.Finished = !outputs[i].Failed
+	}
+
+	s.failedTurns++
+	for i, out := range outputs {
+		s.window.result(calls[i].ID, out, tools[i].Kind == Lookup)
+		if !out.Failed {
+			s.failedTurns = 0
+		}
+	}
+}
+
+func (s *session) newContextTool() Tool {
+	type args struct {
+		Handoff string `json:"handoff" min:"1" max:"4000"`
+	}
+	return NewTool(Record, newContext,
+		"Call alone to drop earlier messages. The first message, findings, notes and your handoff (at most 4000 characters) are kept.",
+		func(_ context.Context, a args) (Output, error) {
+			s.handoff = &a.Handoff
+			return Done(), nil
+		})
+}

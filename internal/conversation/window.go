@@ -1,0 +1,158 @@
+package conversation
+
+import (
+	"unicode"
+
+	"diffproof/internal/llm"
+)
+
+// BytesPerToken is the rate at which text that no reply has measured is estimated.
+const BytesPerToken = 3
+
+// Framing that a server adds around the whole request and around each message, in tokens, at most.
+const requestFraming, messageFraming = 512, 32
+
+// An entry is a message with its sizes in tokens.
+type entry struct {
+	llm.Item
+	size
+	// lookup marks a result that the model can ask for again, so it may be dropped.
+	lookup    bool
+	delivered func()
+}
+
+// A size holds three measures in tokens: for the context, for the budget, and
+// for noticing a server that drops input.
+type size struct{ estimate, most, least int }
+
+func (a size) plus(b size) size {
+	return size{a.estimate + b.estimate, a.most + b.most, a.least + b.least}
+}
+
+func sizeOf(text string) size {
+	return size{estimate: len(text)/BytesPerToken + 1, most: len(text) + messageFraming, least: leastTokens(text)}
+}
+
+// leastTokens is well under any tokenizer's count. Tokenizers split text into
+// runs of letters, digits and punctuation before they merge anything, so the
+// runs set a floor even where text is mostly white space or repetition.
+func leastTokens(text string) int {
+	const space, letter, digit, mark = 0, 1, 2, 3
+	runs, previous := 0, space
+	for _, r := range text {
+		class := mark
+		switch {
+		case unicode.IsLetter(r):
+			class = letter
+		case unicode.IsDigit(r):
+			class = digit
+		case unicode.IsSpace(r):
+			class = space
+		}
+		// A mark may join the word that follows it.
+		if class != previous && class != space && (class != letter || previous != mark) {
+			runs++
+		}
+		previous = class
+	}
+	return min(runs*3/4, len(text)/5)
+}
+
+// A window is the messages that the next request will hold. Between compactions it only grows.
+type window struct {
+	fixed   size // the instructions and the tools
+	entries []entry
+	// measured is the input that the server reported for the first counted entries.
+	measured, counted int
+
+	messagesEver, bytesEver int
+}
+
+func newWindow(instructions string, tools []Tool, opening Output) window {
+	w := window{fixed: sizeOf(instructions).plus(size{most: requestFraming})}
+	for _, t := range tools {
+		parameters := sizeOf(string(t.Parameters))
+		parameters.least = 0 // servers render schemas in their own, shorter ways
+		w.fixed = w.fixed.plus(sizeOf(t.Name + " " + t.Description)).plus(parameters)
+	}
+	w.say(opening.Text)
+	w.entries[0].delivered = opening.Delivered
+	return w
+}
+
+// Room is the bytes that an opening may have, so that with the instructions and
+// tools it takes half of the context at most.
+func (s Spec) Room() int {
+	return (s.Limits.Context/2 - newWindow(s.Instructions, s.Tools, Output{}).tokens()) * BytesPerToken
+}
+
+func (w *window) add(e entry, bytes int) {
+	w.entries = append(w.entries, e)
+	w.messagesEver++
+	w.bytesEver += bytes
+}
+
+func (w *window) say(text string) {
+	w.add(entry{Item: llm.Item{Role: llm.User, Text: text}, size: sizeOf(text)}, len(text))
+}
+
+func (w *window) result(callID string, out Output, lookup bool) {
+	item := llm.Item{Role: llm.ToolResult, CallID: callID, Text: out.Text}
+	w.add(entry{Item: item, size: sizeOf(callID + out.Text), lookup: lookup, delivered: out.Delivered}, len(out.Text))
+}
+
+// answered records that the model has completed a request holding the whole window.
+func (w *window) answered(reply llm.Reply) {
+	for i := range w.entries {
+		if e := &w.entries[i]; e.delivered != nil {
+			e.delivered()
+			e.delivered = nil
+		}
+	}
+	var native, arguments int
+	for _, item := range reply.Native {
+		native += len(item)
+	}
+	for _, call := range reply.Calls {
+		arguments += len(call.Arguments)
+	}
+	s := size{estimate: native / BytesPerToken, most: native + messageFraming}
+	if u := reply.Usage; u != nil {
+		// Sealed reasoning comes back as the tokens that it was, whatever its bytes.
+		s = size{estimate: max(u.Output, arguments/BytesPerToken), most: max(u.Output, native) + messageFraming}
+		w.measured, w.counted = u.Input, len(w.entries)
+	}
+	w.add(entry{Item: llm.Item{Role: llm.Assistant, Native: reply.Native}, size: s}, arguments)
+}
+
+// replace swaps the entries for fewer or smaller ones, which no reply has measured.
+func (w *window) replace(entries []entry) {
+	w.entries, w.measured, w.counted = entries, 0, 0
+}
+
+func (w window) items() []llm.Item {
+	items := make([]llm.Item, len(w.entries))
+	for i, e := range w.entries {
+		items[i] = e.Item
+	}
+	return items
+}
+
+func total(start size, entries []entry) size {
+	for _, e := range entries {
+		start = start.plus(e.size)
+	}
+	return start
+}
+
+// known is the reported usage plus the messages that have come since.
+func (w window) known() size {
+	if w.counted == 0 {
+		return total(w.fixed, w.entries)
+	}
+	return total(size{estimate: w.measured, most: w.measured}, w.entries[w.counted:])
+}
+
+func (w window) tokens() int      { return w.known().estimate }
+func (w window) mostTokens() int  { return w.known().most }
+func (w window) leastTokens() int { return total(w.fixed, w.entries).least }
