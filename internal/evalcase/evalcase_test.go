@@ -58,7 +58,7 @@ func TestFaultsNameTheirLine(t *testing.T) {
 		{sample, "- a", "line 1: expected keys such as cases"},
 		{sample, sample + "---\ncases: []", "there is a second document"},
 		{"    language", "\tlanguage", "line 7: found character that cannot start any token"},
-		{"language", "langauge", `line 7: the key "langauge" is not id, repo,`},
+		{"language", "dialect", `line 7: the key "dialect" is not id, repo,`},
 		{"language: go", "repo: x", "line 7: repo is given twice"},
 		{"id: clean", "id: Cart-Total", "line 18: the id Cart-Total is already used on line 3"},
 		{"id: clean", "id: ../x", "line 18: id must be"},

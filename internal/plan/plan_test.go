@@ -147,8 +147,9 @@ func TestCriticTriggers(t *testing.T) {
 		{policy.Critic{Signals: policy.Signals}, ""},
 	} {
 		var got string
-		for _, a := range Make(input(result.Focused, 20, files, c.critic)).Spec.Agents[1:] {
-			got += fmt.Sprintf("%s: %s %v", a.Trigger.Type, a.Trigger.Evidence, a.Paths)
+		if agents := Make(input(result.Focused, 20, files, c.critic)).Spec.Agents; len(agents) > 1 {
+			a := agents[1]
+			got = fmt.Sprintf("%s: %s %v", a.Trigger.Type, a.Trigger.Evidence, a.Paths)
 		}
 		if got != c.want {
 			t.Errorf("got %q, want %q", got, c.want)

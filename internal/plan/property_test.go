@@ -27,11 +27,11 @@ func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choic
 func randomFiles(r *rand.Rand, n, longest int) []*change.File {
 	var files []*change.File
 	for range n {
-		var folder string
+		var folder strings.Builder
 		for range r.IntN(4) {
-			folder += pick(r, "a/", "b/", "c/", "db/", "\xff/")
+			folder.WriteString(pick(r, "a/", "b/", "c/", "db/", "\xff/"))
 		}
-		files = append(files, file(fmt.Sprint(folder, "f", r.IntN(n), pick(r, ".go", ".go", "_test.go", ".md")), r.IntN(1+r.IntN(longest))))
+		files = append(files, file(fmt.Sprint(folder.String(), "f", r.IntN(n), pick(r, ".go", ".go", "_test.go", ".md")), r.IntN(1+r.IntN(longest))))
 	}
 	slices.SortFunc(files, func(a, b *change.File) int {
 		return strings.Compare(fmt.Sprint(a.Kind)+a.Path, fmt.Sprint(b.Kind)+b.Path)
