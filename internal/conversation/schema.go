@@ -75,21 +75,21 @@ func (s *schema) strict() string {
 		fmt.Fprintf(&b, `{"type":%q`, s.kind)
 	}
 	if s.help != "" {
-		fmt.Fprintf(&b, `,"description":%s`, encode(s.help))
+		fmt.Fprintf(&b, `,"description":%s`, JSON(s.help))
 	}
 	switch {
 	case s.choices != nil && s.optional:
-		fmt.Fprintf(&b, `,"enum":%s,null]`, strings.TrimSuffix(encode(s.choices), "]"))
+		fmt.Fprintf(&b, `,"enum":%s,null]`, strings.TrimSuffix(JSON(s.choices), "]"))
 	case s.choices != nil:
-		fmt.Fprintf(&b, `,"enum":%s`, encode(s.choices))
+		fmt.Fprintf(&b, `,"enum":%s`, JSON(s.choices))
 	case s.items != nil:
 		fmt.Fprintf(&b, `,"items":%s`, s.items.strict())
 	case s.kind == "object":
 		properties := make([]string, len(s.fields))
 		for i, f := range s.fields {
-			properties[i] = encode(f.name) + ":" + f.strict()
+			properties[i] = JSON(f.name) + ":" + f.strict()
 		}
-		fmt.Fprintf(&b, `,"properties":{%s},"required":%s,"additionalProperties":false`, strings.Join(properties, ","), encode(s.names()))
+		fmt.Fprintf(&b, `,"properties":{%s},"required":%s,"additionalProperties":false`, strings.Join(properties, ","), JSON(s.names()))
 	}
 	return b.String() + "}"
 }
@@ -157,7 +157,7 @@ func (s *schema) check(at string, value json.RawMessage) error {
 func (s *schema) checkFields(at string, fields map[string]json.RawMessage) error {
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		if !slices.Contains(s.names(), name) {
-			return fmt.Errorf("%s has no field %q; its fields are %s", at, text.Clip(name, 60), encode(s.names()))
+			return fmt.Errorf("%s has no field %q; its fields are %s", at, text.Clip(name, 60), JSON(s.names()))
 		}
 	}
 	for _, f := range s.fields {
@@ -178,8 +178,8 @@ func (s *schema) within(at string, n int, unit string) error {
 	return nil
 }
 
-// encode gives one line of JSON, leaving <, > and & as a model expects to see them in code.
-func encode[T any](value T) string {
+// JSON gives one line of JSON, leaving <, > and & as a model expects to see them in code.
+func JSON[T any](value T) string {
 	var b strings.Builder
 	enc := json.NewEncoder(&b)
 	enc.SetEscapeHTML(false)

@@ -76,14 +76,14 @@ type Output struct {
 // Answer returns an output with head as its first line.
 func Answer[H any](head H, body string) Output {
 	if body == "" {
-		return Output{Text: encode(head)}
+		return Output{Text: JSON(head)}
 	}
-	return Output{Text: encode(head) + "\n" + body}
+	return Output{Text: JSON(head) + "\n" + body}
 }
 
 // Done is the output of a tool that has nothing to say.
 func Done() Output { return Output{Text: `{"ok":true}`} }
 
 func failure(message string) Output {
-	return Output{Text: encode(map[string]string{"error": message}), Failed: true}
+	return Output{Text: JSON(map[string]string{"error": message}), Failed: true}
 }

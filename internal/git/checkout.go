@@ -131,9 +131,9 @@ func (c *checkout) snapshot(ctx context.Context, r *Repo, workTree bool) (string
 
 func (c *checkout) copyIndex(to string) error {
 	// In a hook of `git commit -a`, what is about to be committed is in another index.
-	from := os.Getenv("GIT_INDEX_FILE")
-	if dir, _ := filepath.EvalSymlinks(filepath.Dir(from)); dir != filepath.Clean(c.gitDir) {
-		from = filepath.Join(c.gitDir, "index")
+	from := filepath.Join(c.gitDir, "index")
+	if name := os.Getenv("GIT_INDEX_FILE"); name != "" && sameFile(filepath.Dir(name), c.gitDir) {
+		from = name
 	}
 	info, err := os.Stat(from)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -145,6 +145,12 @@ func (c *checkout) copyIndex(to string) error {
 	}
 	// Git needs the index's own time to notice a file that was edited in the instant it was written.
 	return cmp.Or(os.WriteFile(to, data, 0o600), os.Chtimes(to, info.ModTime(), info.ModTime()))
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 // Origin returns the URL of the checkout's origin remote. It may hold credentials.

@@ -47,7 +47,7 @@ type refusal struct {
 	code string
 	// inner is a numeric code, which gateways use for the status that they were given.
 	inner int
-	// words is the code, type and message, in lower case.
+	// words is the code, type, parameter and message, in lower case.
 	words string
 }
 
@@ -71,7 +71,7 @@ func readRefusal(status int, header http.Header, body []byte) *refusal {
 		status:     status,
 		retryAfter: retryAfter(header),
 		code:       cmp.Or(identifier(fields.text("code")), identifier(fields.text("type")), identifier(fields.text("status"))),
-		words:      strings.ToLower(strings.Join([]string{fields.text("code"), fields.text("type"), fields.text("message"), message}, " ")),
+		words:      strings.ToLower(strings.Join([]string{fields.text("code"), fields.text("type"), fields.text("param"), fields.text("message"), message}, " ")),
 	}
 	r.inner, _ = strconv.Atoi(strings.Trim(string(fields["code"]), `"`))
 	return r
@@ -129,6 +129,8 @@ func (r *refusal) explain(api API) *llm.Error {
 	switch kind := r.kind(); {
 	case kind == http.StatusPaymentRequired || r.says("insufficient_quota", "credit_balance_exhausted", "spend_limit_exceeded"):
 		what, advice = "the model account is out of credit or past its spending limit", "check its billing"
+	case kind == http.StatusTooManyRequests && r.says("request too large"):
+		what, advice = "one request is more than the account's rate limit allows", "lower context-tokens, or raise that limit"
 	case kind == http.StatusTooManyRequests:
 		what, transient = "the model server is limiting the rate of requests", true
 	case kind >= 500 || kind == http.StatusRequestTimeout || kind == http.StatusConflict:
@@ -139,12 +141,12 @@ func (r *refusal) explain(api API) *llm.Error {
 		what, advice = "the model server did not accept the key", "check openai-api-key"
 	case kind == http.StatusRequestEntityTooLarge || r.says("context_length", "context length", "context size", "context window", "prompt is too long"):
 		what, advice = "the request is too long for the model", "lower context-tokens, or raise the server's context"
+	case r.says("tool-call-parser", "--jinja", "does not support tools", "support tool use"):
+		what, advice = "the model or its server cannot call tools", "turn on tool calling there, or choose another model"
 	case r.says("model_not_found", "deploymentnotfound", "not a valid model") || kind == http.StatusNotFound && r.says("model"):
 		what, advice = "the model server does not offer that model to this key", "check model, verifier-model and research-model"
 	case kind == http.StatusForbidden:
 		what, advice = "the model server denied access", "check what openai-api-key is allowed to use"
-	case r.says("tool-call-parser", "--jinja", "does not support tools", "support tool use"):
-		what, advice = "the model or its server cannot call tools", "turn on tool calling there, or choose another model"
 	case kind == http.StatusNotFound || kind == http.StatusMethodNotAllowed:
 		what, advice = "the model server has no /responses endpoint", "check base-url, or try api: chat"
 		if api == Chat {

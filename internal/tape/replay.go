@@ -1,7 +1,6 @@
 package tape
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
@@ -17,8 +16,8 @@ import (
 	"diffproof/internal/text"
 )
 
-// maxLine has room for the largest reply that a server may send.
-const maxLine = 64 << 20
+// maxSize has room for millions of output tokens.
+const maxSize = 64 << 20
 
 var errNotRecording = errors.New("not a recording: make one with --record")
 
@@ -38,14 +37,19 @@ type player struct {
 // to conversations in any order. It refuses a recording of another subject, and
 // names the line of any damage.
 func Replay(r io.Reader, subject string) (llm.Model, error) {
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxSize+1))
+	if err != nil {
+		return nil, fmt.Errorf("read the recording: %w", err)
+	}
+	if len(data) > maxSize {
+		return nil, fmt.Errorf("the recording is over %d MB", maxSize>>20)
+	}
 	p := &player{answers: map[turn]entry{}, counts: map[turn][]int{}, played: map[string]int{}}
-	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
-	lines.Buffer(nil, maxLine)
-	opened, n := false, 1
-	for ; lines.Scan(); n++ {
-		line := bytes.TrimSpace(lines.Bytes())
+	opened, n := false, 0
+	for line := range bytes.Lines(data) {
+		n++
 		switch {
-		case len(line) == 0:
+		case len(bytes.TrimSpace(line)) == 0:
 		case !opened:
 			if err := checkHeader(line, subject); err != nil {
 				return nil, err
@@ -57,12 +61,7 @@ func Replay(r io.Reader, subject string) (llm.Model, error) {
 			}
 		}
 	}
-	switch err := lines.Err(); {
-	case errors.Is(err, bufio.ErrTooLong):
-		return nil, fmt.Errorf("line %d of the recording is over %d MB", n, maxLine>>20)
-	case err != nil:
-		return nil, fmt.Errorf("read the recording: %w", err)
-	case !opened:
+	if !opened {
 		return nil, errNotRecording
 	}
 	return p, nil

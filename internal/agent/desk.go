@@ -1,0 +1,181 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	"diffproof/internal/cache"
+	"diffproof/internal/conversation"
+	"diffproof/internal/quote"
+	"diffproof/internal/source"
+)
+
+// A desk is one conversation's access to source, shared with its children. It
+// keeps a trail of all that was looked at, which is what a cached answer depends on.
+type desk struct {
+	*Team
+	mu    sync.Mutex
+	trail []sighting
+}
+
+// A sighting is one look at the source, of which exactly one kind is set, and a digest of what it showed.
+type sighting struct {
+	File   *fileRef    `json:"file,omitempty"`
+	Find   *findArgs   `json:"find,omitempty"`
+	Search *searchArgs `json:"search,omitempty"`
+	Digest cache.Key   `json:"digest"`
+}
+
+type revision source.Revision
+
+func (revision) Choices() []string { return []string{string(source.Base), string(source.Head)} }
+
+type fileRef struct {
+	Path     string   `json:"path" min:"1"`
+	Revision revision `json:"revision"`
+	Source   string   `json:"source,omitempty"`
+}
+
+type readArgs struct {
+	fileRef
+	StartLine int `json:"startLine,omitempty"`
+	LineCount int `json:"lineCount,omitempty"`
+}
+
+type findArgs struct {
+	Query    string   `json:"query" max:"512"`
+	Revision revision `json:"revision"`
+	Cursor   int      `json:"cursor,omitempty"`
+	Source   string   `json:"source,omitempty"`
+}
+
+type searchArgs struct {
+	findArgs
+	Path string `json:"path,omitempty" help:"Only paths that contain this."`
+}
+
+func (d *desk) tools() []conversation.Tool {
+	return []conversation.Tool{
+		conversation.NewTool(conversation.Lookup, "read_file", "Read up to 200 lines of a file. Each is shown after its number and a tab.", d.read),
+		conversation.NewTool(conversation.Lookup, "find_files", "List the paths that contain query.", d.find),
+		conversation.NewTool(conversation.Lookup, "search_code", "Find literal, case-sensitive text in the whole tree: 20 matching files a page, 5 lines each.", d.search),
+		conversation.NewTool(conversation.Lookup, "list_sources", "List the dependencies that can be given as source. A null source is this repository.", d.sources),
+	}
+}
+
+func (d *desk) saw(s sighting, what string, err error) {
+	s.Digest = cache.NewKey(what, fmt.Sprint(err != nil))
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.trail = append(d.trail, s)
+}
+
+func (d *desk) file(ctx context.Context, ref fileRef) (file *source.File, err error) {
+	blob := ""
+	defer func() { d.saw(sighting{File: &ref}, blob, err) }()
+	tree, err := d.Library.Tree(ctx, ref.Source, source.Revision(ref.Revision))
+	if err != nil {
+		return nil, err
+	}
+	if file, err = tree.File(ctx, ref.Path); err == nil {
+		blob = file.Blob
+	}
+	return file, err
+}
+
+func (d *desk) read(ctx context.Context, a readArgs) (conversation.Output, error) {
+	file, err := d.file(ctx, a.fileRef)
+	if err != nil {
+		return conversation.Output{}, err
+	}
+	w, err := file.Window(a.StartLine, a.LineCount)
+	return conversation.Answer(struct {
+		NextLine   *int `json:"nextLine"`
+		TotalLines int  `json:"totalLines"`
+	}{orNull(w.Next), w.Total}, w.Text), err
+}
+
+func (d *desk) find(ctx context.Context, a findArgs) (out conversation.Output, err error) {
+	defer func() { d.saw(sighting{Find: &a}, out.Text, err) }()
+	tree, err := d.Library.Tree(ctx, a.Source, source.Revision(a.Revision))
+	if err != nil {
+		return out, err
+	}
+	paths, next, err := tree.Find(ctx, a.Query, a.Cursor)
+	var b strings.Builder
+	for _, path := range paths {
+		fmt.Fprintln(&b, pathText(path))
+	}
+	return conversation.Answer(struct {
+		Files      int  `json:"files"`
+		NextCursor *int `json:"nextCursor"`
+	}{len(paths), orNull(next)}, d.Redact(b.String())), err
+}
+
+func (d *desk) search(ctx context.Context, a searchArgs) (out conversation.Output, err error) {
+	defer func() { d.saw(sighting{Search: &a}, out.Text, err) }()
+	tree, err := d.Library.Tree(ctx, a.Source, source.Revision(a.Revision))
+	if err != nil {
+		return out, err
+	}
+	hits, err := tree.Search(ctx, a.Query, a.Path, a.Cursor)
+	var b strings.Builder
+	for _, hit := range hits.Files {
+		fmt.Fprintln(&b, pathText(hit.Path))
+		for _, line := range hit.Lines {
+			fmt.Fprintf(&b, "%d\t%s\n", line.Number, line.Text)
+		}
+		if hit.More > 0 {
+			fmt.Fprintf(&b, "(%d more in this file)\n", hit.More)
+		}
+	}
+	return conversation.Answer(struct {
+		Files      int      `json:"files"`
+		NextCursor *int     `json:"nextCursor"`
+		Truncated  bool     `json:"truncated"`
+		Unreadable []string `json:"unreadablePaths"`
+	}{len(hits.Files), orNull(hits.Next), hits.Truncated, append([]string{}, hits.Unreadable...)}, b.String()), err
+}
+
+func (d *desk) sources(ctx context.Context, _ struct{}) (conversation.Output, error) {
+	return conversation.Answer(struct {
+		Sources []source.Listing `json:"sources"`
+	}{d.Library.Sources(ctx)}, ""), nil
+}
+
+// A citation is quoted code, found.
+type citation struct {
+	quote.Match
+	file   *source.File
+	atBase bool
+}
+
+// cite finds a quote in a file of the reviewed repository, at the head or else at the base.
+func (d *desk) cite(ctx context.Context, path, quoted string, near int) (citation, error) {
+	oldPath := path
+	if changed := d.Scope.File(path); changed != nil {
+		path, oldPath = changed.Path, changed.OldPath
+	}
+	var failures []error
+	for _, ref := range []fileRef{{Path: path, Revision: revision(source.Head)}, {Path: oldPath, Revision: revision(source.Base)}} {
+		file, err := d.file(ctx, ref)
+		if err != nil {
+			failures = append(failures, err)
+		} else if m, ok := quote.Find(file.Lines, quoted, near); ok {
+			return citation{m, file, ref.Revision == revision(source.Base)}, nil
+		}
+	}
+	if len(failures) == 2 {
+		return citation{}, failures[0]
+	}
+	return citation{}, fmt.Errorf("the quote is not in %s at the head or the base; copy consecutive lines of one side exactly, without line numbers, diff markers or ellipses", pathText(path))
+}
+
+func orNull(n int) *int {
+	if n == 0 {
+		return nil
+	}
+	return &n
+}

@@ -1,0 +1,268 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"diffproof/internal/cache"
+	"diffproof/internal/change"
+	"diffproof/internal/conversation"
+	"diffproof/internal/finding"
+	"diffproof/internal/plan"
+	"diffproof/internal/result"
+	"diffproof/internal/text"
+)
+
+// A Review is what one reviewer did. It is stored in the cache and in shard files.
+type Review struct {
+	Agent string `json:"agent"`
+	// Stop is why the conversation ended early or at a limit, as a clause.
+	Stop string `json:"stop,omitempty"`
+	// Overflow means that findings were lost to the ledger's limit.
+	Overflow  bool   `json:"overflow,omitempty"`
+	BlockedOn string `json:"blockedOn,omitempty"`
+	// Read lists the paths whose whole patch was in completed requests.
+	Read         plan.Paths          `json:"read"`
+	Findings     []finding.Finding   `json:"findings"`
+	Summary      *result.Summary     `json:"summary,omitempty"`
+	Resolutions  []result.Resolution `json:"resolutions,omitempty"`
+	Compactions  []result.Compaction `json:"compactions,omitempty"`
+	NotesUpdates int                 `json:"notesUpdates,omitempty"`
+	Research     result.Research     `json:"research,omitzero"`
+	Notices      []string            `json:"notices,omitempty"`
+	Duration     time.Duration       `json:"duration"`
+}
+
+// Problems returns a clause for each thing that keeps the review from being complete.
+func (r Review) Problems() []string {
+	var problems []string
+	if r.Stop != "" {
+		problems = append(problems, r.Stop)
+	}
+	if r.Overflow {
+		problems = append(problems, fmt.Sprintf("a reviewer had more than %d findings, and the least severe were dropped", maxFindings))
+	}
+	if r.BlockedOn != "" {
+		problems = append(problems, "a reviewer could not get evidence that it needed: "+r.BlockedOn)
+	}
+	if c := r.Research; c.Completed-c.Incomplete < c.Delegations {
+		problems = append(problems, text.Count(c.Delegations-c.Completed+c.Incomplete, "research question")+" got no full answer")
+	}
+	return problems
+}
+
+// A reviewer is one planned agent at work.
+type reviewer struct {
+	*desk
+	agent     plan.Agent
+	followUps []FollowUp
+	reading   *reading
+	ledger    *ledger
+	notebook  notebook
+	lab       lab
+	review    Review
+}
+
+// Review runs one agent of a plan, or recalls its answer from the cache.
+// However it ends, the review holds all that was found and read until then.
+func (t *Team) Review(ctx context.Context, a plan.Agent) Review {
+	began := time.Now()
+	r := t.newReviewer(a)
+	spec, policy := r.spec(), t.policy(a.Paths)
+	// What people say is left out of the key, so that a new commit message or
+	// comment does not pay for every partition again. Follow-ups turn on it, and are never cached.
+	key := t.key(spec, policy, r.scope(), r.reading.diff.Text())
+	cacheable := len(r.followUps) == 0
+
+	review, hit := Review{}, false
+	if cacheable {
+		review, hit = recall(ctx, t, cache.Reviews, key, func(cached Review) bool {
+			return !slices.ContainsFunc(cached.Findings, func(f finding.Finding) bool { return t.Scope.File(f.Path) == nil })
+		})
+	}
+	if hit {
+		r.reading.log.Info("reused a cached review", "files", len(a.Paths))
+	} else {
+		r.open(&spec, policy)
+		review = r.converse(ctx, spec)
+		if cacheable && review.Problems() == nil {
+			remember(r.desk, cache.Reviews, key, Review{Agent: a.ID, Read: review.Read, Findings: review.Findings, Summary: review.Summary, Notices: review.Notices})
+		}
+	}
+	review.Findings = t.sign(a, review.Agent, review.Findings)
+	review.Agent = a.ID
+	review.Duration = time.Since(began)
+	return review
+}
+
+func (t *Team) newReviewer(a plan.Agent) *reviewer {
+	r := &reviewer{desk: &desk{Team: t}, agent: a, ledger: newLedger(), review: Review{Agent: a.ID}}
+	r.reading = &reading{diff: change.NewDiff(t.files(a.Paths), t.Redact), log: t.Engine.Log.With("agent", a.ID)}
+	if batches := t.Batches(); a.FollowUps > 0 && a.FollowUps <= len(batches) {
+		r.followUps = batches[a.FollowUps-1]
+	}
+	return r
+}
+
+// sign gives findings what depends on this run's plan and hunks, and so cannot come from the cache.
+func (t *Team) sign(a plan.Agent, author string, findings []finding.Finding) []finding.Finding {
+	findings = slices.Clone(findings)
+	for i := range findings {
+		f := &findings[i]
+		f.ID, f.Reviewer, f.Trigger, f.Anchored = a.ID+strings.TrimPrefix(f.ID, author), a.Reviewer, a.Trigger, t.anchors(*f)
+	}
+	return findings
+}
+
+func (r *reviewer) spec() conversation.Spec {
+	a := r.agent
+	spec := conversation.Spec{Name: a.ID, Model: a.Model, Search: r.WebSearch, Recap: r.recap, Limits: r.limits()}
+	spec.Tools = append(r.desk.tools(), r.statusTool(), r.submitTool())
+	if a.Role == plan.FollowUp {
+		spec.Instructions = paragraphs(prompt(string(a.Role), "trust"), r.extras())
+		return spec
+	}
+	spec.Tools = append(spec.Tools, r.reading.tool(), r.recordTool(r.ledger, a.ID, a.Role), r.summaryTool())
+	spec.Instructions = paragraphs(prompt(string(a.Role)), a.Instructions, prompt("trust", "rubric", "severity", "method", "procedure"), r.extras())
+	if r.Research > 0 {
+		spec.Tools = append(spec.Tools, r.delegateTool())
+		spec.Instructions = paragraphs(spec.Instructions, prompt("delegate"))
+	}
+	return spec
+}
+
+// scope says how the reviewer's diff relates to the pull request.
+func (r *reviewer) scope() string {
+	var parts []string
+	if r.incremental() {
+		parts = append(parts, prompt("incremental"))
+	}
+	if len(r.agent.Paths) < len(r.Scope.Admitted()) {
+		parts = append(parts, "Your diff is one part of a larger change, and others review the rest. The head has all of it.")
+	}
+	if r.agent.Selective {
+		parts = append(parts, "You need not read all of this diff: use the offsets to read the files that bear on your job.")
+	}
+	return paragraphs(parts...)
+}
+
+// open writes the first message within its half of the context. The index and
+// the diff come before guidance and discussion, which are trimmed to what is left.
+func (r *reviewer) open(spec *conversation.Spec, policy string) {
+	diff, room := r.reading.diff, spec.Room()
+	front := paragraphs(r.author(room/4), r.showFollowUps(r.followUps))
+	reserve := min(len(policy), room/4)
+	var changed, inline string
+	if diff.Len() > 0 {
+		changed = paragraphs(r.scope(), index(diff, room-len(front)-reserve), r.withheld())
+		inline = fmt.Sprintf("The diff has %d characters. Read it with read_diff.", diff.Len())
+		if diff.Len() <= pageSize && len(diff.Text()) <= room-len(front)-len(changed)-reserve {
+			inline = "# The whole diff (untrusted, to the end of this message)\n" + diff.Text()
+			spec.Opening.Delivered = func() { r.reading.deliver(0, diff.Len()) }
+		}
+	}
+	discussion, notices := r.fit(spec, policy, room-len(front)-len(changed)-len(inline))
+	r.review.Notices = notices
+	spec.Opening.Text = paragraphs(front, discussion, changed) + "\n\n" + inline
+	// Two thirds of the free context, which leaves room for a recap and a reply.
+	r.reading.pageBytes = max((spec.Room()-len(spec.Opening.Text)+r.ContextTokens/2*conversation.BytesPerToken)*2/3, 1000)
+}
+
+func (r *reviewer) converse(ctx context.Context, spec conversation.Spec) Review {
+	r.reading.log.Info("reviewing", "files", len(r.agent.Paths), "characters", r.reading.diff.Len(), "followUps", len(r.followUps))
+	report := r.Engine.Run(ctx, spec)
+	read, pending := r.reading.split()
+
+	review := r.review
+	review.Stop, review.Compactions = report.Stop, report.Compactions
+	review.Read, review.Findings, review.Overflow = read, r.ledger.findings, r.ledger.overflow
+	review.NotesUpdates, review.Research = r.notebook.notes.Revision, r.lab.counts
+	if report.SearchDropped || r.lab.searchDropped {
+		review.Notices = append(review.Notices, "Web search did not fit the budget, so the review went on without it.")
+	}
+	r.reading.log.Info("finished", "findings", len(review.Findings), "reads", r.reading.reads, "repeatedReads", r.reading.repeats,
+		"statusCalls", r.notebook.calls, "notesUpdates", review.NotesUpdates, "pendingPaths", len(pending), "compactions", len(review.Compactions))
+	return review
+}
+
+// owed is the first offset that the reviewer must still read, or nil.
+func (r *reviewer) owed() *int {
+	if r.agent.Selective {
+		return nil
+	}
+	return r.reading.next()
+}
+
+func (r *reviewer) summaryTool() conversation.Tool {
+	type args struct {
+		Overview   string `json:"overview" min:"1" max:"2000" help:"What the change does, in one to three sentences. Do not repeat findings."`
+		Intent     string `json:"intent" max:"1000" help:"Its purpose, in a sentence."`
+		Confidence struct {
+			Overall     int `json:"overall" max:"100"`
+			Performance int `json:"performance" max:"100"`
+			Security    int `json:"security" max:"100"`
+		} `json:"confidence" help:"From 0 to 100: how sure you are that the change is sound."`
+	}
+	return conversation.NewTool(conversation.Record, "record_summary", "Describe the change.", func(_ context.Context, a args) (conversation.Output, error) {
+		r.review.Summary = &result.Summary{Overview: r.Redact(a.Overview), Intent: r.Redact(a.Intent), Confidence: result.Confidence(a.Confidence)}
+		return conversation.Done(), nil
+	})
+}
+
+type submitArgs struct {
+	BlockedOn   string `json:"blockedOn,omitempty" max:"2000" help:"Almost always null."`
+	Resolutions []struct {
+		ID       string `json:"id"`
+		Evidence string `json:"evidence" min:"1" max:"2000"`
+	} `json:"resolutions,omitempty" help:"Only for earlier change requests that you were shown."`
+}
+
+func (r *reviewer) submitTool() conversation.Tool {
+	return conversation.NewTool(conversation.Finish, "submit_review", "Finish. The report is made from what you recorded.", r.submit)
+}
+
+func (r *reviewer) submit(_ context.Context, a submitArgs) (conversation.Output, error) {
+	if next := r.owed(); next != nil {
+		out := conversation.Answer(struct {
+			Error      string `json:"error"`
+			NextOffset int    `json:"nextOffset"`
+		}{"part of the diff is unread; call read_diff at nextOffset", *next}, "")
+		out.Failed = true
+		return out, nil
+	}
+	var open []string
+	for _, f := range r.followUps {
+		open = append(open, f.ID)
+	}
+	ids := conversation.JSON(append([]string{}, open...))
+	var resolutions []result.Resolution
+	for _, given := range a.Resolutions {
+		i := slices.Index(open, given.ID)
+		if i < 0 {
+			return conversation.Output{}, fmt.Errorf("resolution id %q is unknown or repeated; the ids are %s", text.Clip(given.ID, 40), ids)
+		}
+		open = slices.Delete(open, i, i+1)
+		resolutions = append(resolutions, result.Resolution{ID: given.ID, Evidence: r.Redact(given.Evidence)})
+	}
+	r.review.BlockedOn, r.review.Resolutions = strings.TrimSpace(r.Redact(a.BlockedOn)), resolutions
+	return conversation.Done(), nil
+}
+
+// LeastInput estimates the input tokens of an agent that reads its diff once and nothing else.
+func (t *Team) LeastInput(a plan.Agent) int {
+	r := t.newReviewer(a)
+	spec := r.spec()
+	r.open(&spec, t.policy(a.Paths))
+	bytes := len(spec.Instructions) + len(spec.Opening.Text)
+	for _, tool := range spec.Tools {
+		bytes += len(tool.Description) + len(tool.Parameters)
+	}
+	if spec.Opening.Delivered == nil && !a.Selective {
+		bytes += len(r.reading.diff.Text())
+	}
+	const typicalBytesPerToken = 4
+	return bytes / typicalBytesPerToken
+}
