@@ -3,7 +3,6 @@ package envelope
 import (
 	"bytes"
 	"encoding/json"
-	"flag"
 	"os"
 	"slices"
 	"strings"
@@ -13,11 +12,10 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"diffproof/internal/finding"
+	"diffproof/internal/golden"
 	"diffproof/internal/result"
 	"diffproof/internal/resulttest"
 )
-
-var update = flag.Bool("update", false, "rewrite the golden files and the published schema")
 
 func mustJSON(t testing.TB, r *result.Result) []byte {
 	t.Helper()
@@ -37,18 +35,6 @@ func mustRead(t testing.TB, path string) []byte {
 	return data
 }
 
-func golden(t *testing.T, path string, got []byte) {
-	t.Helper()
-	if *update {
-		if err := os.WriteFile(path, got, 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if diff := cmp.Diff(string(mustRead(t, path)), string(got)); diff != "" {
-		t.Errorf("%s differs; if that is meant, run with -update (-want +got):\n%s", path, diff)
-	}
-}
-
 func samples() map[string]*result.Result {
 	staged := resulttest.Clean()
 	staged.Subject = result.Subject{Base: staged.Subject.Base, Head: staged.Subject.Head, Snapshot: "staged changes"}
@@ -63,12 +49,12 @@ func samples() map[string]*result.Result {
 
 func TestGolden(t *testing.T) {
 	for _, name := range []string{"blocked", "incomplete"} {
-		golden(t, "testdata/"+name+".json", mustJSON(t, samples()[name]))
+		golden.Check(t, "testdata/"+name+".json", mustJSON(t, samples()[name]))
 	}
 }
 
 func TestPublishedSchemaIsTheEmbeddedOne(t *testing.T) {
-	golden(t, "../../docs/schemas/result.schema.json", schemaJSON)
+	golden.Check(t, "../../docs/schemas/result.schema.json", schemaJSON)
 }
 
 // Readers will use other validators than ours, so a second one must agree.

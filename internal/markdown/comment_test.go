@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"diffproof/internal/finding"
+	"diffproof/internal/golden"
 	"diffproof/internal/markdown"
 	"diffproof/internal/resulttest"
 	"diffproof/internal/text"
@@ -16,7 +17,7 @@ func TestComment(t *testing.T) {
 	for _, f := range resulttest.Blocked().Inline() {
 		comments = append(comments, markdown.Comment(f)+"\n")
 	}
-	golden(t, "comments.md", strings.Join(comments, "\n---\n\n"))
+	golden.Check(t, "testdata/comments.md", strings.Join(comments, "\n---\n\n"))
 }
 
 func TestASuggestionIsAppliedOnlyAsWritten(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 
 	"diffproof/internal/escape"
 	"diffproof/internal/finding"
+	"diffproof/internal/golden"
 	"diffproof/internal/markdown"
 	"diffproof/internal/result"
 	"diffproof/internal/resulttest"
@@ -22,11 +23,11 @@ import (
 var posted = markdown.Options{Limit: 65_000, Inline: true, ReviewID: 1003, Commands: true}
 
 func TestReview(t *testing.T) {
-	golden(t, "clean.md", markdown.Review(resulttest.Clean(), posted))
-	golden(t, "blocked.md", markdown.Review(resulttest.Blocked(), posted))
-	golden(t, "summary.md", markdown.Review(resulttest.Blocked(), markdown.Options{}))
-	golden(t, "incomplete.md", markdown.Review(resulttest.Incomplete(), posted))
-	golden(t, "shortened.md", markdown.Review(resulttest.Blocked(), markdown.Options{Limit: 3200}))
+	golden.Check(t, "testdata/clean.md", markdown.Review(resulttest.Clean(), posted))
+	golden.Check(t, "testdata/blocked.md", markdown.Review(resulttest.Blocked(), posted))
+	golden.Check(t, "testdata/summary.md", markdown.Review(resulttest.Blocked(), markdown.Options{}))
+	golden.Check(t, "testdata/incomplete.md", markdown.Review(resulttest.Incomplete(), posted))
+	golden.Check(t, "testdata/shortened.md", markdown.Review(resulttest.Blocked(), markdown.Options{Limit: 3200}))
 
 	r := resulttest.Blocked()
 	r.Findings = r.Where(func(f finding.Finding) bool { return f.Earlier != nil })
@@ -34,7 +35,7 @@ func TestReview(t *testing.T) {
 	r.Gaps = []finding.Finding{{Title: "The sql critic did not finish"}}
 	r.Outcome.Ignored = []result.Omission{{Path: "data/rates.go", Reason: "waived"}}
 	r.Outcome.Waivers = []result.Waiver{{By: "maintainer", Reason: "Generated.", Head: r.Subject.Since, Paths: []string{"data/rates.go"}, More: 2}}
-	golden(t, "later.md", markdown.Review(r, posted))
+	golden.Check(t, "testdata/later.md", markdown.Review(r, posted))
 }
 
 var (

@@ -11,6 +11,7 @@ import (
 	mdtext "github.com/yuin/goldmark/text"
 
 	"diffproof/internal/finding"
+	"diffproof/internal/golden"
 	"diffproof/internal/report"
 	"diffproof/internal/result"
 	"diffproof/internal/resulttest"
@@ -26,9 +27,9 @@ func encode(t *testing.T, r *result.Result) []byte {
 }
 
 func TestJSON(t *testing.T) {
-	golden(t, "clean.json", string(encode(t, resulttest.Clean())))
-	golden(t, "blocked.json", string(encode(t, resulttest.Blocked())))
-	golden(t, "incomplete.json", string(encode(t, resulttest.Incomplete())))
+	golden.Check(t, "testdata/clean.json", encode(t, resulttest.Clean()))
+	golden.Check(t, "testdata/blocked.json", encode(t, resulttest.Blocked()))
+	golden.Check(t, "testdata/incomplete.json", encode(t, resulttest.Incomplete()))
 }
 
 func TestDepthCapsTheComments(t *testing.T) {

@@ -2,9 +2,7 @@ package sarif
 
 import (
 	"encoding/json"
-	"flag"
 	"net/url"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,11 +12,10 @@ import (
 	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
 
 	"diffproof/internal/finding"
+	"diffproof/internal/golden"
 	"diffproof/internal/result"
 	"diffproof/internal/resulttest"
 )
-
-var update = flag.Bool("update", false, "rewrite the golden file")
 
 // run returns the one run of r's log, which it checks against the SARIF schema.
 func run(t *testing.T, r *result.Result) *sarif.Run {
@@ -42,18 +39,11 @@ func run(t *testing.T, r *result.Result) *sarif.Run {
 }
 
 func TestGolden(t *testing.T) {
-	const path = "testdata/blocked.sarif"
 	got, err := JSON(resulttest.Blocked())
-	if err == nil && *update {
-		err = os.WriteFile(path, got, 0o644)
-	}
 	if err != nil {
 		t.Fatal(err)
 	}
-	want, err := os.ReadFile(path)
-	if diff := cmp.Diff(string(want), string(got)); err != nil || diff != "" {
-		t.Errorf("error %v; if the change is meant, run with -update (-want +got):\n%s", err, diff)
-	}
+	golden.Check(t, "testdata/blocked.sarif", got)
 }
 
 func TestResultsAreTheStandingFindingsOnFiles(t *testing.T) {

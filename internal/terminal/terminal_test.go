@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"diffproof/internal/escape"
+	"diffproof/internal/golden"
 	"diffproof/internal/result"
 	"diffproof/internal/resulttest"
 	"diffproof/internal/terminal"
@@ -22,9 +23,9 @@ func show(t *testing.T, r *result.Result, s terminal.Style) string {
 }
 
 func TestWrite(t *testing.T) {
-	golden(t, "clean.txt", show(t, resulttest.Clean(), terminal.Style{}))
-	golden(t, "blocked.txt", show(t, resulttest.Blocked(), terminal.Style{Width: 80}))
-	golden(t, "incomplete.txt", show(t, resulttest.Incomplete(), terminal.Style{Width: 80}))
+	golden.Check(t, "testdata/clean.txt", show(t, resulttest.Clean(), terminal.Style{}))
+	golden.Check(t, "testdata/blocked.txt", show(t, resulttest.Blocked(), terminal.Style{Width: 80}))
+	golden.Check(t, "testdata/incomplete.txt", show(t, resulttest.Incomplete(), terminal.Style{Width: 80}))
 }
 
 func TestColorAddsOnlyColorAndTextStaysText(t *testing.T) {
