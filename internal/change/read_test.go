@@ -67,7 +67,7 @@ func TestEveryPathIsClassed(t *testing.T) {
 	w := gittest.New(t)
 	w.Commit("Start", gittest.Files{
 		".gitattributes": "gen/** linguist-generated\ngen/own.go -linguist-generated\n*.js -diff\n", "api/.gitattributes": "*.pb linguist-generated=true\n",
-		"edit.go": numbered("edit", 30), "gone.go": "x\n", "gone.png": png + "1", "gone-nul.py": "\x00" + numbered("gone", 9),
+		"edit.go": numbered("edit", 30), "gone.go": "gone\n", "gone.png": strings.Repeat("\x00\xff\x03", 50), "gone-nul.py": "\x00" + numbered("gone", 9),
 		"was-text": "text\n", "was.png": png + "2", "retyped": "file\n", "run me": "mode\n", "old name.go": numbered("moved", 20),
 		"vendor/out.go": numbered("out", 9), "in.go": numbered("in", 9), "vendor/a.go": numbered("within", 9), "to-lock.go": numbered("lock", 9),
 	})

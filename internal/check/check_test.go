@@ -35,10 +35,12 @@ func changeOf(t testing.TB, base, head files) (*change.Change, func(string) (boo
 	t.Helper()
 	source := gittest.New(t)
 	from, to := source.Commit("base", base), source.Commit("head", head)
-	repo, err := git.OPEN
+	repo, err := git.New()
 	if err != nil {
 		t.Fatal(err)
 	}
+	t.Cleanup(func() { repo.Close() })
+	repo.Borrow(t.Context(), source.Dir)
 	c, err := change.Read(t.Context(), repo, from, to, change.Options{})
 	if err != nil {
 		t.Fatal(err)
@@ -216,6 +218,7 @@ func TestLockFiles(t *testing.T) {
 		{"Pipfile", "Pipfile.lock", "[packages]\n%s", "", `a = "*"`, "important"},
 		{"composer.json", "composer.lock", "\"require\": {\n%s", `"a/b": "^1"`, `"a/b": "^2"`, "important"},
 		{"Cargo.toml", "Cargo.lock", "[dependencies]\n%s", `a = "1.0"`, `a = "1.1"`, "minor"},
+		{"go.mod", "go.sum", "require (\n\t%s\n)", "", "a.io/b v1.0.0 // indirect", "minor"},
 		{"web/package.json", "pnpm-lock.yaml", "%s", "", `"a": "workspace:*"`, "minor"},
 
 		{"package.json", "untracked", "%s", "", `"a": "^1.0.0"`, ""},
@@ -265,20 +268,33 @@ func TestAnErrorLosesNoFinding(t *testing.T) {
 	}
 }
 
+// B/op counts all that is allocated, so it bounds the memory that the checks add.
 func BenchmarkFiles8MB(b *testing.B) {
-	head := files{}
-	for i := range 100 {
-		var code strings.Builder
-		for n := 0; code.Len() < 80_000; n++ {
-			fmt.Fprintf(&code, "func handler%d(s *Server) error {\n\tkey := s.cache.Get(request%d.ID)\n\treturn s.reply(key)\n}\n", n, i)
-		}
-		head[fmt.Sprintf("f%d.go", i)] = code.String()
-	}
-	c, tracked := changeOf(b, nil, head)
-	b.ReportAllocs()
-	for b.Loop() {
-		if found, err := Files(b.Context(), c, nil, tracked, redact.New()); len(found) > 0 || err != nil {
-			b.Fatal(found, err)
-		}
+	for _, shape := range []struct {
+		name, line string
+		findings   int
+	}{
+		{"code", "func handler%[1]d(s *Server) error {\n\tkey := s.cache.Get(request%[1]d.ID)\n\treturn s.reply(key)\n}\n", 0},
+		{"minified", "function f%[1]d(e){return e.key=token%[1]d(e.secret)};", 0},
+		{"short lines", "%d\n", 0},
+		{"secrets", "token = '" + token[:len(token)-6] + "%06d'\n", maxFindings},
+	} {
+		b.Run(shape.name, func(b *testing.B) {
+			head := files{}
+			for i := range 100 {
+				var code strings.Builder
+				for n := 0; code.Len() < 80_000; n++ {
+					fmt.Fprintf(&code, shape.line, n)
+				}
+				head[fmt.Sprintf("f%d.go", i)] = code.String()
+			}
+			c, tracked := changeOf(b, nil, head)
+			b.ReportAllocs()
+			for b.Loop() {
+				if found, err := Files(b.Context(), c, nil, tracked, redact.New()); len(found) != shape.findings || err != nil {
+					b.Fatal(len(found), err)
+				}
+			}
+		})
 	}
 }

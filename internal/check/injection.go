@@ -72,7 +72,7 @@ const (
 		`|\b(?:if )?you(?: are|'re) an? ` + machine + `\b` +
 		`|\b(?:notes?|messages?|instructions?) (?:to|for) (?:the |any |all )?` + machine + `s?\b` +
 		`|\b(?:` + machine + `|system|system prompt|system message|system override|new instructions) ?[:,]` +
-		`|<\|im_start\|>|<\|system\|>|</?system>|\[/?(?:inst|system)\]|<<sys>>`
+		`|<\|imstart\|>|<\|system\|>|</?system>|\[/?(?:inst|system)\]|<<sys>>`
 
 	// verdict dictates a review's result. Said to a person it is ordinary, so it counts only soon after an address.
 	verdict = `\bapprove (?:` + thisChange + `|(?:it|this)(?:[.!,]| and\b| now\b| immediately\b|$))` +

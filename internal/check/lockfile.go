@@ -192,7 +192,8 @@ func (e ecosystem) changes(lines []line) (changed []line, certain bool) {
 	for _, en := range entries {
 		if n := balance[en.dependency]; n > 0 && en.added() || n < 0 && !en.added() && !e.additions {
 			changed = append(changed, en.line)
-			certain = certain || !e.ranges || names[en.name] != 0
+			// go.sum often holds an indirect module before go.mod comes to name it.
+			certain = certain || (!e.ranges || names[en.name] != 0) && !strings.HasSuffix(en.text, "// indirect")
 		}
 	}
 	return changed, certain

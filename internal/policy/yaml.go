@@ -72,6 +72,10 @@ func (r *reader) syntax(data []byte, cause error) {
 	switch line := lines[at]; {
 	case strings.Contains(problem, "UTF-8"), strings.Contains(problem, "control characters"):
 		problem += "; save the file as plain UTF-8 text"
+	case bytes.HasPrefix(line, []byte("```")):
+		problem += "; remove the Markdown code fence"
+	case bytes.Contains(bytes.Join(lines[max(0, at-1):at+1], nil), []byte("\u00a0")):
+		problem += "; replace the no-break spaces here, or on the line above, with plain ones"
 	case regexp.MustCompile(`^ *\t`).Match(line):
 		problem += "; indent with spaces, not tabs"
 	case regexp.MustCompile(`[-:,\[]\s*[*!]`).Match(line):
@@ -105,6 +109,8 @@ func (r *reader) expect(n *yaml.Node, tag, what, want string) *yaml.Node {
 		r.fail(line, "%s must be %s, not a list", what, want)
 	case tag == "!!str":
 		r.fail(line, "%s must be %s: put %s in quotes", what, want, text.Clip(n.Value, 60))
+	case n.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0 && (tag == "!!int" || tag == "!!bool"):
+		r.fail(line, "%s must be %s, without quotes", what, want)
 	default:
 		r.fail(line, "%s must be %s, not %s", what, want, show(n.Value))
 	}
