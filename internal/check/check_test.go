@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -231,6 +232,7 @@ func TestLockFiles(t *testing.T) {
 		{"go.mod", "go.sum", "require (\n\t%s\n)", "a.io/b v1.0.0", "", ""},
 		{"go.mod", "go.sum", "%s", "go 1.25", "go 1.26", ""},
 		{"tool/go.mod", "go.sum", "%s", "", "require a.io/b v1.0.0", ""},
+		{"Cargo.toml", "Cargo.lock", "[dependencies]\n%s", `a = { version = "1.0", path = "a" }`, `a = { version = "1.1", path = "a" }`, ""},
 		{"Cargo.toml", "Cargo.lock", "[package]" + far + "%s", `edition = "2021"`, `edition = "2024"`, ""},
 		{"pyproject.toml", "uv.lock", "[build-system]\n%s", `requires = ["a>=1"]`, `requires = ["a>=2"]`, ""},
 		{"pyproject.toml", "uv.lock", "[tool.tox]\ndeps = [\n%s", `"a>=1",`, `"a>=2",`, ""},
@@ -268,7 +270,6 @@ func TestAnErrorLosesNoFinding(t *testing.T) {
 	}
 }
 
-// B/op counts all that is allocated, so it bounds the memory that the checks add.
 func BenchmarkFiles8MB(b *testing.B) {
 	for _, shape := range []struct {
 		name, line string
@@ -295,6 +296,9 @@ func BenchmarkFiles8MB(b *testing.B) {
 					b.Fatal(len(found), err)
 				}
 			}
+			var memory runtime.MemStats
+			runtime.ReadMemStats(&memory)
+			b.ReportMetric(float64(memory.Sys)/1e6, "process-MB")
 		})
 	}
 }

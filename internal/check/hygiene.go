@@ -135,7 +135,7 @@ var (
 	})
 	ciUsers = []string{"runner", "runneradmin", "circleci", "travis", "vsts", "jenkins"}
 	// commonUsers are placeholders, and accounts that are the same on every machine.
-	commonUsers = strings.Fields(`me you foo bar name alice bob john jane joe johndoe jdoe example someone test dev
+	commonUsers = strings.Fields(`me you foo bar name alice bob john jane joe johndoe jdoe example demo someone test dev
 		developer admin administrator shared public default app node ubuntu debian vagrant vscode git pi www web
 		deploy linuxbrew jovyan nonroot docker gradle build builder coder gitpod codespace site`)
 )

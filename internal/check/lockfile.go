@@ -57,7 +57,8 @@ var ecosystems = sync.OnceValue(func() map[string]ecosystem {
 		},
 		"Cargo.toml": {
 			workspaces: true, ranges: true, heading: table, locked: re(`dependencies$`),
-			entry: re(`^([\w-]+)(?:\.workspace\s*=|\s*=\s*(?:\{.*\bversion\s*=\s*)?"([~^<>=]*\s*\d[^"]*)"|\s*=\s*\{.*\b(?:git|path|workspace)\s*=)`),
+			// A crate that is taken from a path is locked at its own version, whatever is asked of it.
+			entry: re(`^([\w-]+)(?:\.workspace\s*=|\s*=\s*\{.*\b(?:git|path|workspace)\s*=|\s*=\s*(?:\{.*\bversion\s*=\s*)?"([~^<>=]*\s*\d[^"]*)")`),
 		},
 		"pyproject.toml": {
 			workspaces: true, heading: table, locked: re(`^project$|dependenc`),

@@ -114,15 +114,20 @@ var rules = sync.OnceValue(func() *ruleSet {
 	return set
 })
 
-// mentioned returns the rules that have a keyword in s.
-func (set *ruleSet) mentioned(s string) (found []*rule) {
+// mentioned returns the rules that have a keyword in s, with those that go by a name last.
+func (set *ruleSet) mentioned(s string) []*rule {
+	var byForm, byName []*rule
 	s = strings.ToLower(s)
 	for ; len(s) > 1; s = s[1:] {
 		for _, k := range set.byKeyword[slot(s)] {
-			if strings.HasPrefix(s, k.text) && !slices.Contains(found, k.rule) {
-				found = append(found, k.rule)
+			switch {
+			case !strings.HasPrefix(s, k.text), slices.Contains(byForm, k.rule), slices.Contains(byName, k.rule):
+			case k.rule.named:
+				byName = append(byName, k.rule)
+			default:
+				byForm = append(byForm, k.rule)
 			}
 		}
 	}
-	return found
+	return append(byForm, byName...)
 }

@@ -30,14 +30,16 @@ func findTokens(path, s string) (found []detection) {
 		if done = end; end < len(s) && s[end] != '\n' {
 			done -= reach
 		}
+		var here []detection
 		for _, r := range rules().mentioned(s[start:end]) {
-			found = r.find(found, s[start:end], start)
+			here = r.find(here, s[start:end], start)
 		}
+		found = append(found, here...)
 	}
 	if path != "" {
 		for _, r := range rules().byPath {
 			if r.Path.compiled().MatchString(path) && containsAny(s, r.Keywords) {
-				found = r.find(found, s, 0)
+				found = append(found, r.find(nil, s, 0)...)
 			}
 		}
 	}
@@ -45,9 +47,15 @@ func findTokens(path, s string) (found []detection) {
 }
 
 // find appends the rule's secrets in s, which starts at offset in the whole text.
+// It passes over a value that found already holds as a token, which spares the slow allowlists.
 func (r *rule) find(found []detection, s string, offset int) []detection {
+	earlier := found
 	for _, groups := range r.Regex.compiled().FindAllStringSubmatchIndex(s, -1) {
 		at := r.secret(s, groups)
+		place := span{offset + at.start, offset + at.end}
+		if slices.ContainsFunc(earlier, func(d detection) bool { return d.kind == Token && d.spans[0] == place }) {
+			continue
+		}
 		secret, start := s[at.start:at.end], groups[0]
 		for r.named && start > 0 && groups[0]-start < 50 && (classes[s[start-1]]&^separator != 0 || s[start-1] == '.') {
 			start--
@@ -63,7 +71,7 @@ func (r *rule) find(found []detection, s string, offset int) []detection {
 		}
 		allowed := func(a allowlist) bool { return a.allows(secret, match, line) }
 		if ok && !slices.ContainsFunc(r.Allowlists, allowed) && !allowed(rules().Allowlist) {
-			found = append(found, detection{r.ID, kind, []span{{offset + at.start, offset + at.end}}})
+			found = append(found, detection{r.ID, kind, []span{place}})
 		}
 	}
 	return found
