@@ -76,6 +76,9 @@ type Hold struct {
 // Reserve sets aside the most that a request could cost. It waits while the
 // request may fit once others settle. On an error, nothing is held.
 func (l *Ledger) Reserve(ctx context.Context, c Claim) (*Hold, error) {
+	if _, priced := l.card[c.Model]; !priced && l.ceiling != nil {
+		return nil, fmt.Errorf("model %q has no known price, so its cost cannot be bounded (give one in prices)", c.Model)
+	}
 	least := min(c.Output, LeastOutput)
 	if c.Searches > 0 {
 		least = c.Output

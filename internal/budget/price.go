@@ -68,6 +68,9 @@ func ParseCard(text, main string) (Card, error) {
 		if i := strings.LastIndex(line, ":"); i >= 0 {
 			model, line = strings.TrimSpace(line[:i]), strings.TrimSpace(line[i+1:])
 		}
+		if model == "" {
+			return nil, errors.New("a model's name must come before the colon")
+		}
 		if _, repeated := card[model]; repeated {
 			return nil, fmt.Errorf("%s has two prices", model)
 		}

@@ -40,8 +40,11 @@ var Verdicts = []Verdict{Confirmed, Downgrade, Tentative, Refuted, JustifiedVali
 // RejectionClass is the ground on which a finding was rejected or downgraded.
 type RejectionClass string
 
+// OutOfScope is the class of a defect that the change did not cause.
+const OutOfScope RejectionClass = "out_of_scope"
+
 // RejectionClasses lists every rejection class.
-var RejectionClasses = []RejectionClass{"evidence_not_found", "guard_exists", "unreachable", "out_of_scope", "severity_overstated"}
+var RejectionClasses = []RejectionClass{"evidence_not_found", "guard_exists", "unreachable", OutOfScope, "severity_overstated"}
 
 // An EvidenceCheck is a claim, and what the host read at the place cited for it.
 type EvidenceCheck struct {

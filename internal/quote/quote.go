@@ -3,7 +3,6 @@
 package quote
 
 import (
-	"slices"
 	"strings"
 
 	"diffproof/internal/finding"
@@ -23,34 +22,34 @@ type Match struct {
 	Line, EndLine int
 
 	before, quoted, after string
-	// loose means that the quote differs from the file in its indentation.
-	loose bool
+	// inexact means that the quote differs from the file in its indentation, or is in its line twice.
+	inexact bool
 }
 
-// Find returns the match nearest to the line near. Line endings never matter,
-// and white space around lines matters only while there is an exact match.
-// A quote of white space alone matches nothing.
+// Find returns the match nearest to the line near. Line endings never matter.
+// A match that differs in the white space around lines counts only if it is at
+// near itself, or no match is exact. A quote of white space alone matches nothing.
 func Find(lines []string, quote string, near int) (Match, bool) {
 	if strings.TrimSpace(quote) == "" {
 		return Match{}, false
 	}
-	wanted := strings.Split(normal(quote), "\n")
-	if m, ok := nearest(lines, wanted, near, func(s string) string { return strings.TrimSuffix(s, "\r") }); ok {
-		return m, true
+	exact, found := nearest(lines, normal(quote), near, func(s string) string { return strings.TrimSuffix(s, "\r") })
+	if found && exact.Line == near {
+		return exact, true
 	}
-	m, ok := nearest(lines, wanted, near, strings.TrimSpace)
-	if !ok {
-		return Match{}, false
+	m, ok := nearest(lines, strings.TrimSpace(quote), near, strings.TrimSpace)
+	if !ok || found && m.Line != near {
+		return exact, found
 	}
-	return Match{Line: m.Line, EndLine: m.EndLine, quoted: normal(strings.Join(lines[m.Line-1:m.EndLine], "\n")), loose: true}, true
+	return Match{Line: m.Line, EndLine: m.EndLine, quoted: normal(strings.Join(lines[m.Line-1:m.EndLine], "\n")), inexact: true}, true
 }
 
 func normal(s string) string {
 	return strings.Trim(strings.ReplaceAll(s, "\r\n", "\n"), "\r\n")
 }
 
-func nearest(lines, wanted []string, near int, clean func(string) string) (best Match, found bool) {
-	wanted = slices.Clone(wanted)
+func nearest(lines []string, quote string, near int, clean func(string) string) (best Match, found bool) {
+	wanted := strings.Split(quote, "\n")
 	for i := range wanted {
 		wanted[i] = clean(wanted[i])
 	}
@@ -61,6 +60,7 @@ func nearest(lines, wanted []string, near int, clean func(string) string) (best 
 		}
 		if before, after, ok := matchAt(lines[i:], wanted, clean); ok {
 			best, found = Match{Line: i + 1, EndLine: i + len(wanted), before: before, quoted: strings.Join(wanted, "\n"), after: after}, true
+			best.inexact = strings.LastIndex(before+best.quoted+after, best.quoted) != len(before)
 		}
 	}
 	return best, found
@@ -98,7 +98,7 @@ func (m Match) long() bool { return text.Len(m.before+m.quoted+m.after) > maxLin
 // that would change nothing, or cannot be done exactly.
 func (m Match) Splice(replacement string) (string, bool) {
 	replacement = normal(replacement)
-	if m.loose || m.long() || replacement == m.quoted {
+	if m.inexact || m.long() || replacement == m.quoted {
 		return "", false
 	}
 	if lines := m.before + replacement + m.after; strings.TrimSpace(lines) != "" {

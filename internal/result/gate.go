@@ -62,12 +62,12 @@ func (r *Result) OpenRequests() []int64 {
 // Passed reports whether the gate passes.
 func (r *Result) Passed() bool {
 	switch {
-	case r.Outcome.Status == Failed, r.MovedTo != "", slices.ContainsFunc(r.Findings, r.Gates):
+	case r.MovedTo != "", slices.ContainsFunc(r.Findings, r.Gates):
 		return false
 	case r.Outcome.Status == Incomplete:
 		return !r.Rules.FailOnIncomplete
 	default:
-		return true
+		return r.Outcome.Status == Complete || r.Outcome.Status == Skipped
 	}
 }
 
@@ -93,14 +93,17 @@ func (r *Result) Tally() string {
 
 // Reason explains the gate in one sentence. It may quote untrusted text.
 func (r *Result) Reason() string {
-	found := len(r.Standing()) > 0
+	found, cause := len(r.Standing()) > 0, "The run stopped early."
+	if len(r.Outcome.Reasons) > 0 {
+		cause = r.Outcome.Reasons[0]
+	}
 	switch o := r.Outcome; {
 	case o.Status == Failed:
-		return o.Reasons[0]
+		return cause
 	case o.Status == Incomplete && found:
-		return fmt.Sprintf("The review is incomplete, with %s so far: %s", r.Tally(), text.Uncapitalize(o.Reasons[0]))
+		return fmt.Sprintf("The review is incomplete, with %s so far: %s", r.Tally(), text.Uncapitalize(cause))
 	case o.Status == Incomplete:
-		return "The review is incomplete: " + text.Uncapitalize(o.Reasons[0])
+		return "The review is incomplete: " + text.Uncapitalize(cause)
 	case r.MovedTo != "":
 		return fmt.Sprintf("The pull request changed during the review, so this result (%s) holds only for %s as it was.", r.Tally(), Short(r.Subject.Head))
 	case r.Rules.ChecksOnly:

@@ -11,7 +11,7 @@ import (
 // Verdict is the judgement on a change, whatever the gate's threshold.
 type Verdict string
 
-// The verdicts. NoVerdict is for a run in which no model was asked to judge.
+// The verdicts. NoVerdict is for a run in which no model was asked to judge, or that failed with nothing found.
 const (
 	NoVerdict        Verdict = ""
 	Approved         Verdict = "APPROVED"
@@ -43,6 +43,8 @@ func (r *Result) Verdict() (Verdict, string) {
 	switch impact := r.SeriousImpact(); {
 	case len(gaps) > 0:
 		return ChangesRequested, cite("Required coverage gap", gaps)
+	case r.Outcome.Status == Incomplete:
+		return ChangesRequested, "The review is incomplete."
 	case len(blocking) > 0:
 		return ChangesRequested, cite("Blocking finding", blocking)
 	case len(impact) >= impactThreshold:
@@ -54,6 +56,8 @@ func (r *Result) Verdict() (Verdict, string) {
 		return NeedsAttention, fmt.Sprintf("The policy asks for human review of %s, first %s.", text.Count(len(r.HumanReview), "file"), r.HumanReview[0])
 	case len(tentative) > 0:
 		return NeedsAttention, cite("Tentative finding", tentative)
+	case r.Outcome.Status != Complete:
+		return NoVerdict, "The run failed."
 	default:
 		return Approved, "No coverage gap, and no blocking, important or tentative finding."
 	}

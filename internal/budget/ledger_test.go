@@ -1,0 +1,186 @@
+package budget
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+	"testing/synctest"
+
+	"github.com/google/go-cmp/cmp"
+
+	"diffproof/internal/llm"
+)
+
+// On this card a token reserves 2 microdollars going in, and 10 coming out.
+var card = Card{"m": {Input: Dollar, Cached: Dollar / 10, Write: 2 * Dollar, Output: 10 * Dollar}}
+
+// usual reserves 2,000 + 160,000.
+var usual = Claim{Model: "m", Input: 1000, Output: FullOutput}
+
+func under(amount Microdollars) *Ledger {
+	return NewLedger(card, Standard, &Ceiling{amount, "the limit is low"})
+}
+
+func reserve(t *testing.T, l *Ledger, c Claim) *Hold {
+	t.Helper()
+	h, err := l.Reserve(t.Context(), c)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return h
+}
+
+// A waiter is a claim in the queue. Its hold and error are both nil while it waits.
+type waiter struct {
+	hold *Hold
+	err  error
+}
+
+func queue(ctx context.Context, l *Ledger, c Claim) func() waiter {
+	done := make(chan waiter, 1)
+	go func() {
+		h, err := l.Reserve(ctx, c)
+		done <- waiter{h, err}
+	}()
+	synctest.Wait()
+	return func() waiter {
+		if synctest.Wait(); len(done) == 0 {
+			return waiter{}
+		}
+		return <-done
+	}
+}
+
+func TestAdmission(t *testing.T) {
+	search := Claim{Model: "m", Input: 1000, Output: FullOutput, Searches: 4}
+	for name, c := range map[string]struct {
+		ceiling, withheld, charged Microdollars
+		claim                      Claim
+		output                     int // zero for a refusal
+	}{
+		"exact fit":                {ceiling: 162_000, claim: usual, output: 16_000},
+		"one short":                {ceiling: 161_999, claim: usual, output: 15_999},
+		"least allowance":          {ceiling: 12_000, claim: usual, output: 1000},
+		"under the least":          {ceiling: 11_999, claim: usual},
+		"small wish is not shrunk": {ceiling: 4_999, claim: Claim{Model: "m", Output: 500}},
+		"withheld":                 {ceiling: 162_000, withheld: 100_000, claim: usual, output: 6000},
+		"spent by another job":     {ceiling: 162_000, charged: 150_001, claim: usual},
+		"search":                   {ceiling: 744_000, claim: search, output: 16_000},
+		"search never shrinks":     {ceiling: 743_999, claim: search},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := under(c.ceiling)
+			l.Withhold(c.withheld)
+			l.Charge(Bill{Reserved: c.charged})
+			h, err := l.Reserve(t.Context(), c.claim)
+			switch {
+			case c.output == 0 && (!errors.Is(err, ErrExhausted) || !strings.Contains(err.Error(), "the limit is low")):
+				t.Errorf("error = %v, want exhaustion that names its origin", err)
+			case c.output > 0 && (err != nil || h.Output != c.output):
+				t.Errorf("got %+v, %v; want an allowance of %d", h, err, c.output)
+			}
+		})
+	}
+}
+
+func TestAnUnpricedModelPassesOnlyWithoutACeiling(t *testing.T) {
+	claim := Claim{Model: "other", Output: FullOutput}
+	if _, err := under(Dollar).Reserve(t.Context(), claim); err == nil || !strings.Contains(err.Error(), "no known price") {
+		t.Errorf("error = %v", err)
+	}
+	if l := NewLedger(card, Standard, nil); reserve(t, l, claim).Output != FullOutput || l.Low() {
+		t.Error("a ledger with no ceiling held back")
+	}
+}
+
+func TestClosing(t *testing.T) {
+	usage := llm.Usage{Input: 1000, Cached: 500, Written: 100, Output: 10}
+	used, none := map[string]llm.Usage{"m": usage}, map[string]llm.Usage{}
+	for name, c := range map[string]struct {
+		end  func(*Hold)
+		want Bill
+	}{
+		"usage":       {func(h *Hold) { h.Settle(llm.Reply{Usage: &usage}) }, Bill{1, 0, used, 750, 0}},
+		"served tier": {func(h *Hold) { h.Settle(llm.Reply{Usage: &usage, Tier: "priority"}) }, Bill{1, 0, used, 1500, 0}},
+		"searches":    {func(h *Hold) { h.Settle(llm.Reply{Usage: &usage, Searches: 2}) }, Bill{1, 2, used, 20_750, 0}},
+		"no usage":    {func(h *Hold) { h.Settle(llm.Reply{}) }, Bill{1, 0, none, 0, 162_000}},
+		"keep":        {(*Hold).Keep, Bill{1, 0, none, 0, 162_000}},
+		"release":     {(*Hold).Release, Bill{1, 0, none, 0, 0}},
+	} {
+		l := under(Dollar)
+		c.end(reserve(t, l, usual))
+		if diff := cmp.Diff(c.want, l.Bill()); diff != "" || l.Overrun() {
+			t.Errorf("%s: overrun %v\n%s", name, l.Overrun(), diff)
+		}
+	}
+}
+
+func TestAClaimWaitsForOthersToSettle(t *testing.T) {
+	for name, c := range map[string]struct {
+		ceiling Microdollars
+		then    func(*Hold, context.CancelFunc)
+		output  int
+		err     error
+	}{
+		"and gets it all": {200_000, func(h *Hold, _ context.CancelFunc) { h.Release() }, 16_000, nil},
+		"and shrinks":     {200_000, func(h *Hold, _ context.CancelFunc) { h.Keep() }, 3600, nil},
+		"and is refused":  {170_000, func(h *Hold, _ context.CancelFunc) { h.Keep() }, 0, ErrExhausted},
+		"until cancelled": {200_000, func(_ *Hold, cancel context.CancelFunc) { cancel() }, 0, context.Canceled},
+		"until an overrun": {300_000, func(h *Hold, _ context.CancelFunc) {
+			h.Settle(llm.Reply{Usage: &llm.Usage{Input: 2001, Output: 16_000}})
+		}, 0, ErrOverrun},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				ctx, cancel := context.WithCancel(t.Context())
+				defer cancel()
+				l := under(c.ceiling)
+				first := reserve(t, l, usual)
+				second := queue(ctx, l, usual)
+				if got := second(); got != (waiter{}) {
+					t.Fatalf("did not wait: %+v", got)
+				}
+				c.then(first, cancel)
+				if got := second(); !errors.Is(got.err, c.err) || c.err == nil && (got.hold == nil || got.hold.Output != c.output) {
+					t.Errorf("got %+v, %v", got.hold, got.err)
+				}
+				if want := errors.Is(c.err, ErrOverrun); l.Overrun() != want {
+					t.Errorf("overrun = %v", !want)
+				}
+			})
+		})
+	}
+}
+
+func TestAStartedConversationGoesFirst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := under(200_000)
+		first := reserve(t, l, usual)
+		started := queue(t.Context(), l, usual)
+		fresh := queue(t.Context(), l, Claim{Model: "m", Output: LeastOutput, Opening: true})
+		if fresh().hold != nil {
+			t.Fatal("a new conversation jumped the queue")
+		}
+		first.Release()
+		if started().hold == nil || fresh().hold == nil {
+			t.Error("both fit now, and one still waits")
+		}
+	})
+}
+
+func TestWithheldMoneyComesBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := under(400_000)
+		l.Withhold(200_000)
+		first := reserve(t, l, usual)
+		second := queue(t.Context(), l, usual)
+		if first.Keep(); !l.Low() || second().hold.Output != 3600 {
+			t.Error("withheld money was within reach")
+		}
+		third := queue(t.Context(), l, usual)
+		if l.Withhold(0); l.Low() || third().hold.Output != FullOutput {
+			t.Error("the money stayed out of reach")
+		}
+	})
+}
