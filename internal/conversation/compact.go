@@ -28,21 +28,30 @@ const (
 func (s *session) fit() error {
 	w, limit := &s.window, s.Limits.Context
 	before := w.tokens()
+	starved := s.starvedTurns
+	s.starvedTurns = 0
 	if s.handoff == nil && before <= limit {
 		return nil
 	}
-	kind, dropped := s.Limits.Compaction, 0
+	kind, dropped, kept := s.Limits.Compaction, 0, 0
 	if s.handoff == nil && kind == Prune {
 		s.prune()
 	}
 	if s.turns > 0 && (s.handoff != nil || kind == Rollover || w.tokens() > limit) {
-		kind, dropped = Rollover, s.rollover()
+		kind = Rollover
+		dropped, kept = s.rollover()
 	}
 	if w.tokens() > limit {
 		return fmt.Errorf("the instructions and the opening need about %d tokens, more than the context of %d (raise context-tokens)", w.tokens(), limit)
 	}
 	s.report.Compactions = append(s.report.Compactions, result.Compaction{Kind: string(kind), Turn: s.turns, Before: before, After: w.tokens()})
 	s.log.Info("compacted", "kind", kind, "before", before, "after", w.tokens(), "readsDropped", dropped)
+	if dropped > 0 && kept == 0 {
+		s.starvedTurns = starved + 1
+	}
+	if s.starvedTurns >= maxFailedTurns {
+		return fmt.Errorf("for %d turns in a row the context had no room for anything that the model read (raise context-tokens)", s.starvedTurns)
+	}
 	return nil
 }
 
@@ -63,8 +72,9 @@ func (e *entry) empty(text string) {
 // prune goes down to half of the limit, since each pruning costs the prompt cache.
 func (s *session) prune() {
 	w := &s.window
-	w.replace(w.entries)
+	// Measured first: for dense text, the server's count is far above our estimate.
 	excess := w.tokens() - s.Limits.Context/2
+	w.replace(w.entries)
 	for i := range w.latestTurn() {
 		if e := &w.entries[i]; e.lookup && excess > 0 {
 			excess -= e.estimate
@@ -74,10 +84,10 @@ func (s *session) prune() {
 }
 
 // rollover carries the latest turn along as far as it fits, so that what was
-// just read is not paid for twice. It returns the number of results dropped.
-func (s *session) rollover() (dropped int) {
+// just read is not paid for twice. It counts what became of that turn's lookups.
+func (s *session) rollover() (dropped, kept int) {
 	w := &s.window
-	latest := slices.Clone(w.entries[w.latestTurn():])
+	latest := w.entries[w.latestTurn():]
 	recap := "Earlier messages were dropped to make room."
 	if s.Recap != nil {
 		recap += "\n\n" + s.Recap()
@@ -89,20 +99,23 @@ func (s *session) rollover() (dropped int) {
 	w.replace(w.entries[:1:1])
 	w.say(recap)
 
-	room := s.Limits.Context - w.tokens()
-	lookups := 0
-	for i := range slices.Backward(latest) {
-		if e := &latest[i]; e.lookup {
-			lookups++
-			if total(size{}, latest).estimate > room {
-				e.empty(droppedText)
-				dropped++
-			}
+	carried := slices.Clone(latest)
+	for i := range carried {
+		if carried[i].lookup {
+			carried[i].empty(droppedText)
+			dropped++
 		}
 	}
-	if total(size{}, latest).estimate > room {
-		return lookups
+	room := s.Limits.Context - w.tokens() - total(size{}, carried).estimate
+	if room < 0 {
+		return dropped, 0
 	}
-	w.replace(append(w.entries, latest...))
-	return dropped
+	for i, e := range latest {
+		if more := e.estimate - carried[i].estimate; e.lookup && more <= room {
+			carried[i], room = e, room-more
+			dropped, kept = dropped-1, kept+1
+		}
+	}
+	w.replace(append(w.entries, carried...))
+	return dropped, kept
 }

@@ -63,7 +63,7 @@ const (
 	maxHistoryMessages, maxHistoryBytes = 1024, 4 << 20
 
 	maxNudges = 3
-	// maxFailedTurns bounds the turns in a row in which every call fails.
+	// maxFailedTurns bounds the turns in a row in which every call fails, or every result is dropped.
 	maxFailedTurns = 6
 )
 
@@ -90,6 +90,7 @@ type session struct {
 
 	turns, calls, tokens int
 	nudges, failedTurns  int
+	starvedTurns         int // in a row, whose every lookup was dropped
 	hurried              bool
 	handoff              *string // set by new_context
 }
@@ -99,9 +100,7 @@ type session struct {
 func (e *Engine) Run(ctx context.Context, spec Spec) Report {
 	s := &session{Engine: e, Spec: spec, log: e.Log.With("agent", spec.Name), began: time.Now()}
 	s.Limits = spec.Limits.withDefaults(e.Ledger.Ceiling() != nil)
-	if s.Recap != nil {
-		s.Tools = append(spec.Tools[:len(spec.Tools):len(spec.Tools)], s.newContextTool())
-	}
+	s.Tools = s.offered()
 	s.window = newWindow(s.Instructions, s.Tools, s.Opening)
 
 	deadline := fmt.Errorf("the deadline of %v passed (raise timeout)", s.Limits.Timeout)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"reflect"
 	"strings"
+	"unicode"
 
 	"diffproof/internal/llm"
 )
@@ -40,8 +41,8 @@ func NewTool[A any](kind Kind, name, description string, run func(context.Contex
 		Tool: llm.Tool{Name: name, Description: description, Parameters: json.RawMessage(s.strict())},
 		Kind: kind,
 		Run: func(ctx context.Context, arguments string) (Output, error) {
-			raw := json.RawMessage(cmp.Or(unfence(arguments), "{}"))
-			if !json.Valid(raw) {
+			raw, ok := canonical(cmp.Or(unfence(arguments), "{}"))
+			if !ok {
 				return Output{}, errors.New("the arguments are not valid JSON; send one JSON object")
 			}
 			if err := s.check("arguments", raw); err != nil {
@@ -56,10 +57,22 @@ func NewTool[A any](kind Kind, name, description string, run func(context.Contex
 	}
 }
 
+// canonical keeps only the last value of a repeated key. Decoding into a struct
+// would merge them, and so let through a value that was never checked.
+func canonical(arguments string) (json.RawMessage, bool) {
+	var tree any
+	dec := json.NewDecoder(strings.NewReader(arguments))
+	dec.UseNumber()
+	if !json.Valid([]byte(arguments)) || dec.Decode(&tree) != nil {
+		return nil, false
+	}
+	return json.RawMessage(JSON(tree)), true
+}
+
 func unfence(arguments string) string {
 	arguments = strings.TrimSpace(arguments)
 	if strings.HasPrefix(arguments, "```") && strings.HasSuffix(arguments, "```") {
-		return strings.TrimSpace(strings.TrimPrefix(strings.Trim(arguments, "`"), "json"))
+		return strings.TrimSpace(strings.TrimLeftFunc(strings.Trim(arguments, "`"), unicode.IsLetter))
 	}
 	return arguments
 }

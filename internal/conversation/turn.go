@@ -79,6 +79,14 @@ func (s *session) act(ctx context.Context, calls []llm.Call, last bool) {
 	}
 }
 
+// offered is the spec's tools, and the engine's own.
+func (s *session) offered() []Tool {
+	if s.Recap == nil {
+		return s.Tools
+	}
+	return append(slices.Clip(s.Tools), s.newContextTool())
+}
+
 func (s *session) newContextTool() Tool {
 	type args struct {
 		Handoff string `json:"handoff" min:"1" max:"4000"`

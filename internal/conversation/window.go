@@ -83,7 +83,8 @@ func newWindow(instructions string, tools []Tool, opening Output) window {
 // Room is the bytes that an opening may have, so that with the instructions and
 // tools it takes half of the context at most.
 func (s Spec) Room() int {
-	return (s.Limits.Context/2 - newWindow(s.Instructions, s.Tools, Output{}).tokens()) * BytesPerToken
+	tools := (&session{Spec: s}).offered()
+	return (s.Limits.Context/2 - newWindow(s.Instructions, tools, Output{}).tokens()) * BytesPerToken
 }
 
 func (w *window) add(e entry, bytes int) {
