@@ -166,8 +166,9 @@ func (d *desk) place(ctx context.Context, f *finding.Finding, c claim) error {
 	f.Excerpt = quote.Excerpt(found.file.Lines, f.Line, f.EndLine)
 	f.Anchored = d.anchors(*f)
 	if c.Suggestion != nil && !found.atBase {
-		// Applied, a suggestion that holds the placeholder would overwrite the real value.
-		if lines, ok := found.Splice(d.Redact(*c.Suggestion)); ok && !strings.Contains(lines, redact.Placeholder) {
+		// Applied, a suggestion that holds a stand-in for a secret or a bad byte would overwrite the real one.
+		lines, ok := found.Splice(d.Redact(*c.Suggestion))
+		if ok && !strings.Contains(lines, redact.Placeholder) && !strings.ContainsRune(lines, utf8.RuneError) {
 			f.Suggestion = &lines
 		}
 	}

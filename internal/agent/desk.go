@@ -22,10 +22,11 @@ type desk struct {
 
 // A sighting is one look at the source, of which exactly one kind is set, and a digest of what it showed.
 type sighting struct {
-	File   *fileRef    `json:"file,omitempty"`
-	Find   *findArgs   `json:"find,omitempty"`
-	Search *searchArgs `json:"search,omitempty"`
-	Digest cache.Key   `json:"digest"`
+	File    *fileRef    `json:"file,omitempty"`
+	Find    *findArgs   `json:"find,omitempty"`
+	Search  *searchArgs `json:"search,omitempty"`
+	Sources bool        `json:"sources,omitempty"`
+	Digest  cache.Key   `json:"digest"`
 }
 
 type revision source.Revision
@@ -140,9 +141,11 @@ func (d *desk) search(ctx context.Context, a searchArgs) (out conversation.Outpu
 }
 
 func (d *desk) sources(ctx context.Context, _ struct{}) (conversation.Output, error) {
-	return conversation.Answer(struct {
+	out := conversation.Answer(struct {
 		Sources []source.Listing `json:"sources"`
-	}{d.Library.Sources(ctx)}, ""), nil
+	}{d.Library.Sources(ctx)}, "")
+	d.saw(sighting{Sources: true}, out.Text, nil)
+	return out, nil
 }
 
 // A citation is quoted code, found.

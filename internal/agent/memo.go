@@ -37,6 +37,8 @@ func recall[T any](ctx context.Context, t *Team, ns cache.Namespace, key cache.K
 				_, _ = again.find(ctx, *s.Find)
 			case s.Search != nil:
 				_, _ = again.search(ctx, *s.Search)
+			case s.Sources:
+				_, _ = again.sources(ctx, struct{}{})
 			}
 		}
 		same := slices.EqualFunc(m.Trail, again.trail, func(a, b sighting) bool { return a.Digest == b.Digest })

@@ -12,6 +12,7 @@ import (
 	"diffproof/internal/conversation"
 	"diffproof/internal/plan"
 	"diffproof/internal/result"
+	"diffproof/internal/source"
 )
 
 const maxChildren = 2
@@ -69,6 +70,11 @@ func (r *reviewer) delegate(ctx context.Context, a delegateArgs) (conversation.O
 	name, ok := r.lab.enrol(a.Question)
 	if !ok {
 		return conversation.Output{}, fmt.Errorf("a review has at most %d research children", maxChildren)
+	}
+	// The child may be shown patches of another partition, on which the cached review then depends.
+	for _, f := range r.files(a.Paths) {
+		_, _ = r.file(ctx, fileRef{Path: f.Path, Revision: revision(source.Head)})
+		_, _ = r.file(ctx, fileRef{Path: f.OldPath, Revision: revision(source.Base)})
 	}
 	r.lab.slots <- struct{}{}
 	defer func() { <-r.lab.slots }()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -25,9 +26,10 @@ type Review struct {
 	Overflow  bool   `json:"overflow,omitempty"`
 	BlockedOn string `json:"blockedOn,omitempty"`
 	// Read lists the paths whose whole patch was in completed requests.
-	Read         plan.Paths          `json:"read"`
-	Findings     []finding.Finding   `json:"findings"`
-	Summary      *result.Summary     `json:"summary,omitempty"`
+	Read     plan.Paths        `json:"read"`
+	Findings []finding.Finding `json:"findings"`
+	Summary  *result.Summary   `json:"summary,omitempty"`
+	// Resolutions is empty unless the review is complete.
 	Resolutions  []result.Resolution `json:"resolutions,omitempty"`
 	Compactions  []result.Compaction `json:"compactions,omitempty"`
 	NotesUpdates int                 `json:"notesUpdates,omitempty"`
@@ -74,13 +76,14 @@ func (t *Team) Review(ctx context.Context, a plan.Agent) Review {
 	spec, policy := r.spec(), t.policy(a.Paths)
 	// What people say is left out of the key, so that a new commit message or
 	// comment does not pay for every partition again. Follow-ups turn on it, and are never cached.
-	key := t.key(spec, policy, r.scope(), r.reading.diff.Text())
+	// The context's size is in it, since that decides how much of the policy is shown.
+	key := t.key(spec, policy, r.scope(), r.reading.diff.Text(), strconv.Itoa(t.ContextTokens))
 	cacheable := len(r.followUps) == 0
 
 	review, hit := Review{}, false
 	if cacheable {
 		review, hit = recall(ctx, t, cache.Reviews, key, func(cached Review) bool {
-			return !slices.ContainsFunc(cached.Findings, func(f finding.Finding) bool { return t.Scope.File(f.Path) == nil })
+			return !slices.ContainsFunc(cached.Findings, t.outdated)
 		})
 	}
 	if hit {
@@ -107,11 +110,19 @@ func (t *Team) newReviewer(a plan.Agent) *reviewer {
 	return r
 }
 
+// outdated reports whether a cached finding's file has left the review or, for
+// one on a whole file, which no trail covers, has changed.
+func (t *Team) outdated(f finding.Finding) bool {
+	file := t.Scope.File(f.Path)
+	return file == nil || file.Unchecked || f.Quote == "" && f.Fingerprint != finding.Fingerprint(file.Path, f.Category, file.Blob)
+}
+
 // sign gives findings what depends on this run's plan and hunks, and so cannot come from the cache.
 func (t *Team) sign(a plan.Agent, author string, findings []finding.Finding) []finding.Finding {
 	findings = slices.Clone(findings)
 	for i := range findings {
 		f := &findings[i]
+		f.Path = t.Scope.File(f.Path).Path // JSON does not keep a name that is not UTF-8
 		f.ID, f.Reviewer, f.Trigger, f.Anchored = a.ID+strings.TrimPrefix(f.ID, author), a.Reviewer, a.Trigger, t.anchors(*f)
 	}
 	return findings
@@ -152,12 +163,14 @@ func (r *reviewer) scope() string {
 // open writes the first message within its half of the context. The index and
 // the diff come before guidance and discussion, which are trimmed to what is left.
 func (r *reviewer) open(spec *conversation.Spec, policy string) {
-	diff, room := r.reading.diff, spec.Room()
+	const headings = 200 // bytes of our own words around the parts
+	diff, room := r.reading.diff, spec.Room()-headings
 	front := paragraphs(r.author(room/4), r.showFollowUps(r.followUps))
 	reserve := min(len(policy), room/4)
 	var changed, inline string
 	if diff.Len() > 0 {
-		changed = paragraphs(r.scope(), index(diff, room-len(front)-reserve), r.withheld())
+		scope, withheld := r.scope(), r.withheld()
+		changed = paragraphs(scope, index(diff, room-len(front)-len(scope)-len(withheld)-reserve), withheld)
 		inline = fmt.Sprintf("The diff has %d characters. Read it with read_diff.", diff.Len())
 		if diff.Len() <= pageSize && len(diff.Text()) <= room-len(front)-len(changed)-reserve {
 			inline = "# The whole diff (untrusted, to the end of this message)\n" + diff.Text()
@@ -180,6 +193,9 @@ func (r *reviewer) converse(ctx context.Context, spec conversation.Spec) Review 
 	review.Stop, review.Compactions = report.Stop, report.Compactions
 	review.Read, review.Findings, review.Overflow = read, r.ledger.findings, r.ledger.overflow
 	review.NotesUpdates, review.Research = r.notebook.notes.Revision, r.lab.counts
+	if review.Problems() != nil {
+		review.Resolutions = nil
+	}
 	if report.SearchDropped || r.lab.searchDropped {
 		review.Notices = append(review.Notices, "Web search did not fit the budget, so the review went on without it.")
 	}

@@ -12,6 +12,9 @@ import (
 	"diffproof/internal/text"
 )
 
+// inCommit starts the source of a justification from a commit's message.
+const inCommit = "commit_message:"
+
 // A bench is one verifier at work on one finding.
 type bench struct {
 	*desk
@@ -38,7 +41,7 @@ func (b *bench) submit(ctx context.Context, a verdictArgs) (conversation.Output,
 	for _, e := range f.Evidence {
 		v.Checks = append(v.Checks, finding.EvidenceCheck{Claim: e.Claim, Verified: true, Read: e.Quote})
 	}
-	checks, unproven := b.check(ctx, a.Evidence)
+	checks, unproven := b.check(ctx, a.Evidence, a.RejectionClass)
 	v.Checks = append(v.Checks, checks...)
 	if f.Severity < b.Gate {
 		unproven = nil
@@ -82,18 +85,19 @@ func (b *bench) submit(ctx context.Context, a verdictArgs) (conversation.Output,
 }
 
 // check looks up each piece of evidence. Together they prove something only if all are real and some is code.
-func (b *bench) check(ctx context.Context, given []evidence) (checks []finding.EvidenceCheck, unproven error) {
+// Code that the change removed guards nothing: it can only show that the defect is old.
+func (b *bench) check(ctx context.Context, given []evidence, class finding.RejectionClass) (checks []finding.EvidenceCheck, unproven error) {
 	code := false
 	for i, e := range given {
 		found, err := b.cite(ctx, e.Path, e.Quote, e.Line)
 		if err != nil {
 			unproven = fmt.Errorf("evidence[%d]: %w", i, err)
 		}
-		code = code || err == nil && !onlyComments(found.Text())
+		code = code || err == nil && !onlyComments(found.Text()) && (!found.atBase || class == finding.OutOfScope)
 		checks = append(checks, finding.EvidenceCheck{Claim: b.Redact(e.Claim), Verified: err == nil, Read: found.Text()})
 	}
 	if unproven == nil && !code {
-		unproven = errors.New("it needs evidence that quotes code, not only comments")
+		unproven = errors.New("it needs evidence that quotes code, not only comments or lines that the change removed")
 	}
 	return checks, unproven
 }
@@ -120,7 +124,7 @@ func (b *bench) justification(ctx context.Context, words string, given []evidenc
 	}
 	for _, c := range b.Description.Commits {
 		if says(c.Message) {
-			return at("commit_message:" + c.SHA)
+			return at(inCommit + c.SHA)
 		}
 	}
 	for _, e := range append([]evidence{{Path: b.finding.Path, Line: b.finding.Line}}, given...) {

@@ -74,8 +74,13 @@ func (t *Team) examine(ctx context.Context, f finding.Finding, round int) ruling
 
 	key := t.key(spec, policy, matter, t.Description.Title, t.Description.Body, t.Gate.String())
 	if cached, ok := recall(ctx, t, cache.Verifications, key, func(r ruling) bool {
+		// The key covers the description and the trail covers code, but commits come and go.
 		j := r.Verification.Justification
-		return j == nil || b.justification(ctx, j.Text, nil) != nil
+		if j == nil || !strings.HasPrefix(j.Source, inCommit) {
+			return true
+		}
+		now := b.justification(ctx, j.Text, nil)
+		return now != nil && *now == *j
 	}); ok {
 		return cached
 	}
@@ -129,7 +134,11 @@ func (b *bench) code(ctx context.Context, room int) string {
 
 // patch is the file's patch or, if that is long, the part around the quote.
 func (b *bench) patch(room int) string {
-	patch := b.Redact(b.Scope.File(b.finding.Path).Patch)
+	file := b.Scope.File(b.finding.Path)
+	if file == nil {
+		return ""
+	}
+	patch := b.Redact(file.Patch)
 	heading := "# Its patch (untrusted, to the end of this message)\n"
 	if len(patch) <= room {
 		return heading + patch
