@@ -24,6 +24,13 @@ func position(f finding.Finding) string {
 	return s
 }
 
+func positions(r Review) (all []string) {
+	for _, f := range r.Findings {
+		all = append(all, position(f))
+	}
+	return all
+}
+
 func TestClaims(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, files{"cart.go": buggy["cart.go"], "other.go": gittest.Delete, "main.go": gittest.Delete, "moved.go": before["main.go"], "odd.go": "a := \"caf\xe9\"\n"})
@@ -60,10 +67,7 @@ func TestClaims(t *testing.T) {
 			if c.refusal != "" {
 				has(t, dump(w.results()), c.refusal, "not accepted")
 			}
-			got := ""
-			for _, f := range r.Findings {
-				got += position(f)
-			}
+			got := strings.Join(positions(r), "; ")
 			if problems(t, r, ""); got != c.want || strings.Contains(dump(r), secret) {
 				t.Errorf("got %q, want %q: %s", got, c.want, dump(r.Findings))
 			}
@@ -82,10 +86,7 @@ func TestAnIncrementalReviewAnchorsOnTheWholeChange(t *testing.T) {
 	w.Whole = whole
 	r := w.review(record(args{"title": "a"}), record(args{"title": "b", "quote": "limit = 10"}), record(args{"title": "c", "quote": "limit = 20"}))
 	slices.SortFunc(r.Findings, func(a, b finding.Finding) int { return strings.Compare(a.Title, b.Title) })
-	var got []string
-	for _, f := range r.Findings {
-		got = append(got, position(f))
-	}
+	got := positions(r)
 	if want := []string{"cart.go:5-5 blocking anchored", "cart.go:11-11 blocking", "cart.go-0 blocking"}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}

@@ -87,7 +87,7 @@ func (r *reviewer) delegate(ctx context.Context, a delegateArgs) (conversation.O
 	spec := conversation.Spec{
 		Name: r.agent.ID + name, Model: r.ResearchModel, Search: r.WebSearch, Limits: childLimits,
 		Instructions: paragraphs(prompt("researcher", "trust", "rubric", "severity"), r.extras()),
-		Tools:        append(r.desk.tools(), r.recordTool(r.ledger, r.agent.ID+name, plan.General), finish),
+		Tools:        append(r.tools(), r.recordTool(r.ledger, r.agent.ID+name, plan.General), finish),
 	}
 	question := paragraphs("# Question\n"+a.Question, r.ledger.list())
 	if r.incremental() {

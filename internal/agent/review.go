@@ -131,7 +131,7 @@ func (t *Team) sign(a plan.Agent, author string, findings []finding.Finding) []f
 func (r *reviewer) spec() conversation.Spec {
 	a := r.agent
 	spec := conversation.Spec{Name: a.ID, Model: a.Model, Search: r.WebSearch, Recap: r.recap, Limits: r.limits()}
-	spec.Tools = append(r.desk.tools(), r.statusTool(), r.submitTool())
+	spec.Tools = append(r.tools(), r.statusTool(), r.submitTool())
 	if a.Role == plan.FollowUp {
 		spec.Instructions = paragraphs(prompt(string(a.Role), "trust"), r.extras())
 		return spec

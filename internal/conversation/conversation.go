@@ -208,7 +208,7 @@ func (s *session) receive(reply llm.Reply) error {
 	if reply.CutOff != "" {
 		return fmt.Errorf("the model's reply was cut off: %s", reply.CutOff)
 	}
-	s.window.answered(reply)
+	s.window.answered(reply, s.Limits.Output)
 	return nil
 }
 

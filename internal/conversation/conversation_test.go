@@ -74,7 +74,10 @@ func TestEndings(t *testing.T) {
 			rig: rig{ceiling: 100_000, steps: []step{note.using(400, 8000), note, done}}, want: ending{true, "", 3, "^"}, notes: 2, told: "Most of the time", times: 1,
 		},
 		"out of money": {rig: rig{ceiling: 100_000, steps: []step{calls("note", look("a", 1)).using(400, 9000)}}, want: ending{false, "budget ran out (the ceiling)", 1, "^"}, notes: 1},
-		"overrun":      {rig: rig{ceiling: budget.Dollar, steps: []step{note.using(400, 20_000)}}, want: ending{false, "all spending stopped", 1, "^"}, notes: 1},
+		"unmetered reasoning is reserved for": {
+			rig: rig{ceiling: budget.Dollar, steps: []step{note.unmetered(), note.using(16_400, 16_000), done}}, want: ending{true, "", 3, "^"}, notes: 2,
+		},
+		"overrun": {rig: rig{ceiling: budget.Dollar, steps: []step{note.using(400, 20_000)}}, want: ending{false, "all spending stopped", 1, "^"}, notes: 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := c.run(t)

@@ -96,7 +96,7 @@ func (r *rig) run(t *testing.T) *rig {
 		Label string `json:"label"`
 		Bytes int    `json:"bytes"`
 	}
-	r.Spec.Model, r.Instructions = "m", "Work."
+	r.Model, r.Instructions = "m", "Work."
 	r.Opening = Output{Text: cmp.Or(r.Opening.Text, "Begin."), Delivered: func() { r.delivered += "^" }}
 	r.Limits.Timeout, r.Limits.Context = cmp.Or(r.Limits.Timeout, time.Minute), cmp.Or(r.Limits.Context, 16_000)
 	r.Limits.Compaction = cmp.Or(r.Limits.Compaction, Rollover)

@@ -103,7 +103,7 @@ func (w *window) result(callID string, out Output, lookup bool) {
 }
 
 // answered records that the model has completed a request holding the whole window.
-func (w *window) answered(reply llm.Reply) {
+func (w *window) answered(reply llm.Reply, allowance int) {
 	for i := range w.entries {
 		if e := &w.entries[i]; e.delivered != nil {
 			e.delivered()
@@ -117,9 +117,9 @@ func (w *window) answered(reply llm.Reply) {
 	for _, call := range reply.Calls {
 		arguments += len(call.Arguments)
 	}
-	s := size{estimate: native / BytesPerToken, most: native + messageFraming}
+	// Sealed reasoning comes back as the tokens that it was, whatever its bytes.
+	s := size{estimate: native / BytesPerToken, most: max(allowance, native) + messageFraming}
 	if u := reply.Usage; u != nil {
-		// Sealed reasoning comes back as the tokens that it was, whatever its bytes.
 		s = size{estimate: max(u.Output, arguments/BytesPerToken), most: max(u.Output, native) + messageFraming}
 		w.measured, w.counted = u.Input, len(w.entries)
 	}
