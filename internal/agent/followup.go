@@ -42,7 +42,7 @@ func (f FollowUp) show(room int) string {
 	fmt.Fprintf(&b, "Request with id %q:\n", f.ID)
 	room -= b.Len()
 	for i, found := range f.Findings {
-		detail := fmt.Sprintf("Code then: %s Problem: %s Scenario: %s", conversation.JSON(found.Quote), text.Line(found.Body), text.Line(found.FailureScenario))
+		detail := fmt.Sprintf("Code then: %s Problem: %s Scenario: %s", text.JSON(found.Quote), text.Line(found.Body), text.Line(found.FailureScenario))
 		fmt.Fprintf(&b, "%s\n  %s\n", headings[i], clipBytes(detail, room/len(f.Findings)))
 	}
 	return b.String()

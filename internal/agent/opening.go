@@ -57,7 +57,7 @@ func (t *Team) author(room int) string {
 			said.Commits = append(said.Commits, message)
 		}
 	}
-	if line := conversation.JSON(said); line != "{}" {
+	if line := text.JSON(said); line != "{}" {
 		return "# What the author says (untrusted)\n" + line
 	}
 	return ""
@@ -132,7 +132,7 @@ func (d Discussion) show(room int) (shown string, whole bool) {
 	var lines []string
 	for _, remark := range slices.Backward(d.Remarks) {
 		clipped := text.Clip(remark.Text, maxRemark)
-		line := conversation.JSON(Remark{remark.Author, remark.On, clipped})
+		line := text.JSON(Remark{remark.Author, remark.On, clipped})
 		if room -= len(line) + 1; room < 0 || len(lines) == maxRemarks {
 			whole = false
 			break

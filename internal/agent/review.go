@@ -253,7 +253,7 @@ func (r *reviewer) submit(_ context.Context, a submitArgs) (conversation.Output,
 	for _, f := range r.followUps {
 		open = append(open, f.ID)
 	}
-	ids := conversation.JSON(append([]string{}, open...))
+	ids := text.JSON(append([]string{}, open...))
 	var resolutions []result.Resolution
 	for _, given := range a.Resolutions {
 		i := slices.Index(open, given.ID)

@@ -10,6 +10,7 @@ import (
 	"diffproof/internal/conversation"
 	"diffproof/internal/finding"
 	"diffproof/internal/source"
+	"diffproof/internal/text"
 )
 
 const (
@@ -99,7 +100,7 @@ func (t *Team) examine(ctx context.Context, f finding.Finding, round int) ruling
 // charge states the finding, without its reviewer or its confidence, which would only sway the verifier.
 func (b *bench) charge() string {
 	f := b.finding
-	charge := "# The finding\n" + conversation.JSON(struct {
+	charge := "# The finding\n" + text.JSON(struct {
 		Place       string               `json:"place"`
 		Quote       string               `json:"quote,omitempty"`
 		Severity    finding.Severity     `json:"severity"`

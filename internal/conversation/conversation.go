@@ -21,6 +21,8 @@ type Engine struct {
 	Model  llm.Model
 	Ledger *budget.Ledger
 	Log    *slog.Logger
+	// Quotas applies the limits that stand in for a ceiling even though the ledger has one.
+	Quotas bool
 }
 
 // A Spec is one conversation.
@@ -99,7 +101,7 @@ type session struct {
 // tools that ran stand.
 func (e *Engine) Run(ctx context.Context, spec Spec) Report {
 	s := &session{Engine: e, Spec: spec, log: e.Log.With("agent", spec.Name), began: time.Now()}
-	s.Limits = spec.Limits.withDefaults(e.Ledger.Ceiling() != nil)
+	s.Limits = spec.Limits.withDefaults(e.Ledger.Ceiling() != nil && !e.Quotas)
 	s.Tools = s.offered()
 	s.window = newWindow(s.Instructions, s.Tools, s.Opening)
 

@@ -75,21 +75,21 @@ func (s *schema) strict() string {
 		fmt.Fprintf(&b, `{"type":%q`, s.kind)
 	}
 	if s.help != "" {
-		fmt.Fprintf(&b, `,"description":%s`, JSON(s.help))
+		fmt.Fprintf(&b, `,"description":%s`, text.JSON(s.help))
 	}
 	switch {
 	case s.choices != nil && s.optional:
-		fmt.Fprintf(&b, `,"enum":%s,null]`, strings.TrimSuffix(JSON(s.choices), "]"))
+		fmt.Fprintf(&b, `,"enum":%s,null]`, strings.TrimSuffix(text.JSON(s.choices), "]"))
 	case s.choices != nil:
-		fmt.Fprintf(&b, `,"enum":%s`, JSON(s.choices))
+		fmt.Fprintf(&b, `,"enum":%s`, text.JSON(s.choices))
 	case s.items != nil:
 		fmt.Fprintf(&b, `,"items":%s`, s.items.strict())
 	case s.kind == "object":
 		properties := make([]string, len(s.fields))
 		for i, f := range s.fields {
-			properties[i] = JSON(f.name) + ":" + f.strict()
+			properties[i] = text.JSON(f.name) + ":" + f.strict()
 		}
-		fmt.Fprintf(&b, `,"properties":{%s},"required":%s,"additionalProperties":false`, strings.Join(properties, ","), JSON(s.names()))
+		fmt.Fprintf(&b, `,"properties":{%s},"required":%s,"additionalProperties":false`, strings.Join(properties, ","), text.JSON(s.names()))
 	}
 	return b.String() + "}"
 }
@@ -157,7 +157,7 @@ func (s *schema) check(at string, value json.RawMessage) error {
 func (s *schema) checkFields(at string, fields map[string]json.RawMessage) error {
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		if !slices.Contains(s.names(), name) {
-			return fmt.Errorf("%s has no field %q; its fields are %s", at, text.Clip(name, 60), JSON(s.names()))
+			return fmt.Errorf("%s has no field %q; its fields are %s", at, text.Clip(name, 60), text.JSON(s.names()))
 		}
 	}
 	for _, f := range s.fields {
@@ -176,15 +176,4 @@ func (s *schema) within(at string, n int, unit string) error {
 		return fmt.Errorf("%s is %d%s; the most is %d", at, n, unit, s.max)
 	}
 	return nil
-}
-
-// JSON gives one line of JSON, leaving <, > and & as a model expects to see them in code.
-func JSON[T any](value T) string {
-	var b strings.Builder
-	enc := json.NewEncoder(&b)
-	enc.SetEscapeHTML(false)
-	if err := enc.Encode(value); err != nil {
-		panic(err) // only our own plain types come here
-	}
-	return strings.TrimSuffix(b.String(), "\n")
 }

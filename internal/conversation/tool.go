@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"diffproof/internal/llm"
+	"diffproof/internal/text"
 )
 
 // Kind says when in a turn a tool runs.
@@ -66,7 +67,7 @@ func canonical(arguments string) (json.RawMessage, bool) {
 	if !json.Valid([]byte(arguments)) || dec.Decode(&tree) != nil {
 		return nil, false
 	}
-	return json.RawMessage(JSON(tree)), true
+	return json.RawMessage(text.JSON(tree)), true
 }
 
 func unfence(arguments string) string {
@@ -89,14 +90,14 @@ type Output struct {
 // Answer returns an output with head as its first line.
 func Answer[H any](head H, body string) Output {
 	if body == "" {
-		return Output{Text: JSON(head)}
+		return Output{Text: text.JSON(head)}
 	}
-	return Output{Text: JSON(head) + "\n" + body}
+	return Output{Text: text.JSON(head) + "\n" + body}
 }
 
 // Done is the output of a tool that has nothing to say.
 func Done() Output { return Output{Text: `{"ok":true}`} }
 
 func failure(message string) Output {
-	return Output{Text: JSON(map[string]string{"error": message}), Failed: true}
+	return Output{Text: text.JSON(map[string]string{"error": message}), Failed: true}
 }

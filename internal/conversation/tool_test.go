@@ -75,8 +75,8 @@ var arguments = map[string]string{
 func TestArguments(t *testing.T) {
 	for given, want := range arguments {
 		got, err := decode(given)
-		if err == nil && JSON(got) != want || err != nil && !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: got %s, %v; want %s", given, JSON(got), err, want)
+		if err == nil && text.JSON(got) != want || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %s, %v; want %s", given, text.JSON(got), err, want)
 		}
 	}
 }

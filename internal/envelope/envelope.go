@@ -94,9 +94,6 @@ type outcome struct {
 func JSON(r *result.Result) ([]byte, error) {
 	verdict, reason := r.Verdict()
 	s, p, o := r.Subject, r.Plan, r.Outcome
-	if o.Status == result.Failed && verdict == result.Approved {
-		verdict, reason = result.NoVerdict, "The run failed."
-	}
 	d := document{
 		SchemaVersion: Version,
 		ReviewID:      r.ID,

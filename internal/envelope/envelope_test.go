@@ -4,14 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"diffproof/internal/finding"
 	"diffproof/internal/golden"
 	"diffproof/internal/result"
 	"diffproof/internal/resulttest"
@@ -137,25 +134,6 @@ func FuzzTextIsExactButSafeToPrint(f *testing.F) {
 			t.Errorf("%q came back as %q", s, got)
 		}
 	})
-}
-
-func TestFindingsComeBack(t *testing.T) {
-	r := resulttest.Blocked()
-	var want []finding.Finding
-	for _, f := range r.Findings {
-		want = append(want, finding.Finding{
-			ID: f.ID, Fingerprint: f.Fingerprint, Path: f.Path, Marker: f.Marker, Title: f.Title,
-			Verification: finding.Verification{Verdict: f.Verification.Verdict},
-		})
-	}
-	slices.SortStableFunc(want, func(a, b finding.Finding) int { return int(a.Bucket() - b.Bucket()) })
-	got, err := Findings(mustJSON(t, r))
-	if diff := cmp.Diff(want, got); err != nil || diff != "" {
-		t.Errorf("error %v; findings (-want +got):\n%s", err, diff)
-	}
-	if _, err := Findings([]byte(`{"summary": {}, "comments": []}`)); err == nil {
-		t.Error("a compact report was read as an envelope with no findings")
-	}
 }
 
 const absent = "absent"

@@ -42,29 +42,42 @@ type Validation struct {
 // a line for each problem, led by its JSON path. An envelope of a newer version
 // may differ in any way, so it is not checked, and gets a finding that says so.
 func Validate(data []byte) (Validation, error) {
-	v, _, err := read(data)
-	return v, err
-}
-
-// Findings returns the findings of every bucket of a valid envelope, with their
-// ID, Fingerprint, Path, Marker, Title and verdict.
-func Findings(data []byte) ([]finding.Finding, error) {
-	_, data, err := read(data)
+	data, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
 	if err != nil {
-		return nil, err
+		return Validation{}, fmt.Errorf("decode the text: %w", err)
 	}
-	var s stored
-	if err := json.Unmarshal(data, &s); err != nil {
-		return nil, fmt.Errorf("read the findings: %w", err)
+	var value any
+	if err := json.Unmarshal(data, &value); err != nil {
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			return Validation{}, fmt.Errorf("line %d: not JSON: %w", 1+bytes.Count(data[:max(0, syntax.Offset-1)], []byte("\n")), err)
+		}
+		return Validation{}, fmt.Errorf("not JSON: %w", err)
 	}
-	var findings []finding.Finding
-	for _, e := range slices.Concat(s.Verified, s.Justified, s.Rejected, s.Pending) {
-		findings = append(findings, finding.Finding{
-			ID: e.ID, Fingerprint: e.Fingerprint, Path: e.File, Marker: e.Marker, Title: e.Title,
-			Verification: finding.Verification{Verdict: e.Verdict},
-		})
+	object, _ := value.(map[string]any)
+	if _, ok := object["schema_version"]; !ok {
+		return Validation{}, errors.New("$.schema_version: is missing, so this is not a review_result.json")
 	}
-	return findings, nil
+	if n, _ := object["schema_version"].(float64); n > Version && n <= math.MaxInt32 && n == math.Trunc(n) {
+		return Validation{Version: int(n), Findings: []finding.Finding{newerVersion(int(n))}}, nil
+	}
+	problems, err := schemaProblems(value)
+	if err != nil {
+		return Validation{}, err
+	}
+	if len(problems) == 0 {
+		var s stored
+		if err := json.Unmarshal(data, &s); err != nil {
+			return Validation{}, fmt.Errorf("read the findings: %w", err)
+		}
+		problems = s.problems()
+	}
+	if extra := len(problems) - maxProblems; extra > 0 {
+		problems = append(problems[:maxProblems], "and "+text.Count(extra, "more problem"))
+	}
+	if len(problems) > 0 {
+		return Validation{}, errors.New(strings.Join(problems, "\n"))
+	}
+	return Validation{Version: Version}, nil
 }
 
 // stored is the part of an envelope that is read back.
@@ -77,52 +90,8 @@ type stored struct {
 }
 
 type storedEntry struct {
-	ID          string          `json:"id"`
-	Fingerprint string          `json:"fingerprint"`
-	File        string          `json:"file"`
-	Marker      finding.Marker  `json:"system_marker"`
-	Title       string          `json:"title"`
-	Verdict     finding.Verdict `json:"verifier_verdict"`
-}
-
-// read validates an envelope, and returns it as UTF-8.
-func read(data []byte) (Validation, []byte, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
-	if err != nil {
-		return Validation{}, nil, fmt.Errorf("decode the text: %w", err)
-	}
-	var value any
-	if err := json.Unmarshal(data, &value); err != nil {
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			return Validation{}, nil, fmt.Errorf("line %d: not JSON: %w", 1+bytes.Count(data[:max(0, syntax.Offset-1)], []byte("\n")), err)
-		}
-		return Validation{}, nil, fmt.Errorf("not JSON: %w", err)
-	}
-	object, _ := value.(map[string]any)
-	if _, ok := object["schema_version"]; !ok {
-		return Validation{}, nil, errors.New("$.schema_version: is missing, so this is not a review_result.json")
-	}
-	if n, _ := object["schema_version"].(float64); n > Version && n <= math.MaxInt32 && n == math.Trunc(n) {
-		return Validation{Version: int(n), Findings: []finding.Finding{newerVersion(int(n))}}, data, nil
-	}
-	problems, err := schemaProblems(value)
-	if err != nil {
-		return Validation{}, nil, err
-	}
-	if len(problems) == 0 {
-		var s stored
-		if err := json.Unmarshal(data, &s); err != nil {
-			return Validation{}, nil, fmt.Errorf("read the findings: %w", err)
-		}
-		problems = s.problems()
-	}
-	if extra := len(problems) - maxProblems; extra > 0 {
-		problems = append(problems[:maxProblems], "and "+text.Count(extra, "more problem"))
-	}
-	if len(problems) > 0 {
-		return Validation{}, nil, errors.New(strings.Join(problems, "\n"))
-	}
-	return Validation{Version: Version}, data, nil
+	ID      string          `json:"id"`
+	Verdict finding.Verdict `json:"verifier_verdict"`
 }
 
 func schemaProblems(value any) ([]string, error) {
@@ -176,18 +145,18 @@ func brief(value any) string {
 }
 
 func jsonPath(c *gojsonschema.JsonContext) string {
-	path := "$"
+	path := []string{"$"}
 	for _, step := range strings.Split(c.String("\x00"), "\x00")[1:] {
 		switch {
 		case step != "" && strings.Trim(step, "0123456789") == "":
-			path += "[" + step + "]"
+			path = append(path, "["+step+"]")
 		case step != "" && strings.Trim(strings.ToLower(step), "abcdefghijklmnopqrstuvwxyz_") == "":
-			path += "." + step
+			path = append(path, "."+step)
 		default:
-			path += "[" + brief(step) + "]"
+			path = append(path, "["+brief(step)+"]")
 		}
 	}
-	return path
+	return strings.Join(path, "")
 }
 
 // problems finds what the schema leaves out: repeated ids, and findings in the wrong list.

@@ -17,9 +17,8 @@ import (
 // Users keep files like stored-v1.json, so it is never rewritten.
 func TestAStoredEnvelopeStaysValid(t *testing.T) {
 	data := mustRead(t, "testdata/stored-v1.json")
-	findings, err := Findings(data)
-	if err != nil || len(findings) != 2 || findings[0].ID != "bha_p0_f0" || findings[0].Fingerprint == "" {
-		t.Errorf("Findings = %+v, %v", findings, err)
+	if v, err := Validate(data); err != nil || v.Version != 1 || v.Findings != nil {
+		t.Errorf("Validate = %+v, %v", v, err)
 	}
 }
 
@@ -122,8 +121,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if findings, err := Findings(saved); err != nil || findings[0].Title != r.Findings[0].Title {
-			t.Errorf("%s: Findings = %v, %v", name, findings, err)
+		if v, err := Validate(saved); err != nil || v.Version != Version {
+			t.Errorf("%s: Validate = %v, %v", name, v, err)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -60,6 +61,21 @@ func Log(s string) string {
 		}
 	}
 	return strings.ReplaceAll(b.String(), "##[", `##\[`)
+}
+
+// JSON respells, within a JSON text, what [Log] would, so that it still decodes to the same value.
+func JSON(s string) string {
+	var b strings.Builder
+	for _, r := range s {
+		if !hidden(r) {
+			b.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&b, `\u%04x`, unit)
+		}
+	}
+	return strings.ReplaceAll(b.String(), "##[", `##\u005b`)
 }
 
 func unix(s string) string { return strings.ReplaceAll(s, "\r\n", "\n") }

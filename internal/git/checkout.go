@@ -153,6 +153,18 @@ func sameFile(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
+// Root returns the top folder of the checkout that holds dir.
+func Root(ctx context.Context, dir string) (string, error) {
+	if err := checkVersion(); err != nil {
+		return "", err
+	}
+	c, err := locate(ctx, dir)
+	if err != nil {
+		return "", err
+	}
+	return c.root, nil
+}
+
 // Origin returns the URL of the checkout's origin remote. It may hold credentials.
 func Origin(ctx context.Context, dir string) (string, error) {
 	if err := checkVersion(); err != nil {

@@ -103,7 +103,7 @@ func (v view) Tone() string {
 // Verdict is the verdict in words.
 func (v view) Verdict() string {
 	verdict, _ := v.R.Verdict()
-	if verdict == result.NoVerdict || verdict == result.Approved && v.R.Outcome.Status == result.Failed {
+	if verdict == result.NoVerdict {
 		return "none"
 	}
 	return strings.ToLower(strings.ReplaceAll(string(verdict), "_", " "))

@@ -137,7 +137,11 @@ func (s *Settings) reconcile() (problems []error) {
 	for _, model := range s.models() {
 		price, known := card[model]
 		free = free && known && price.Free()
-		if !known && s.Ceiling != nil {
+		switch {
+		case known:
+		case s.Ceiling == nil:
+			s.PullCeiling = nil // what has no price cannot be counted
+		default:
 			problem("model %q has no known price: give one in prices, set max-cost-usd to off, or choose %s", model, text.Choices(budget.BuiltIn().Models()))
 		}
 	}

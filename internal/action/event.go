@@ -1,0 +1,74 @@
+package action
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+
+	"diffproof/internal/github"
+	"diffproof/internal/pull"
+)
+
+// An event is what started the workflow.
+type event struct {
+	pull.Trigger
+	// queued is the commit of a merge queue's group.
+	queued string
+}
+
+type payload struct {
+	Action      string
+	PullRequest struct {
+		Number int
+		Head   struct{ SHA string }
+	} `json:"pull_request"`
+	Issue struct {
+		Number      int
+		PullRequest *struct{} `json:"pull_request"`
+	}
+	Comment struct {
+		ID   int64
+		Body string
+		User struct{ Login, Type string }
+	}
+	MergeGroup struct {
+		HeadSHA string `json:"head_sha"`
+	} `json:"merge_group"`
+}
+
+// readEvent reads an event's payload. A number other than zero overrides the event's pull request.
+func readEvent(name, path string, number int) (event, error) {
+	var p payload
+	data, err := os.ReadFile(path)
+	if err == nil {
+		err = json.Unmarshal(data, &p)
+	}
+	if err != nil {
+		return event{}, fmt.Errorf("read the event at GITHUB_EVENT_PATH: %w", err)
+	}
+	switch name {
+	case "merge_group":
+		if p.MergeGroup.HeadSHA == "" {
+			return event{}, errors.New("the merge_group event names no commit")
+		}
+		return event{queued: p.MergeGroup.HeadSHA}, nil
+	case "issue_comment":
+		comment := &github.Comment{ID: p.Comment.ID, Author: github.User{Login: p.Comment.User.Login, Bot: p.Comment.User.Type == "Bot"}}
+		// An edit is no command: whoever edited it need not be its author.
+		if p.Action == "created" && p.Issue.PullRequest != nil {
+			comment.Body = p.Comment.Body
+		}
+		return event{Trigger: pull.Trigger{Number: p.Issue.Number, Comment: comment}}, nil
+	}
+	t := pull.Trigger{Number: cmp.Or(number, p.PullRequest.Number), Automatic: true}
+	if t.Number == 0 {
+		return event{}, fmt.Errorf("a %s event has no pull request: name one in the input pull-request", name)
+	}
+	if t.Number == p.PullRequest.Number {
+		// The job's own check lands on this commit, so no other may decide it.
+		t.Head = p.PullRequest.Head.SHA
+	}
+	return event{Trigger: t}, nil
+}

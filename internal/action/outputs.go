@@ -1,0 +1,120 @@
+package action
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"diffproof/internal/escape"
+	"diffproof/internal/finding"
+	"diffproof/internal/pull"
+	"diffproof/internal/result"
+	"diffproof/internal/text"
+	"diffproof/internal/view"
+)
+
+// maxList keeps a JSON output, in bytes, well within the 128 KiB that Linux
+// allows one environment variable, and all of them within a job's 1 MB.
+const maxList = 60_000
+
+// An Output is one output of the Action. Its value is always a single line.
+type Output struct {
+	Name, Help string
+	value      func(*step, pull.Outcome) string
+}
+
+func fromResult(value func(*result.Result) string) func(*step, pull.Outcome) string {
+	return func(_ *step, o pull.Outcome) string { return value(o.Result) }
+}
+
+func count(value func(*result.Result) int) func(*step, pull.Outcome) string {
+	return fromResult(func(r *result.Result) string { return strconv.Itoa(value(r)) })
+}
+
+// Outputs lists every output, in the order in which they are documented.
+func Outputs() []Output {
+	outputs := []Output{
+		{"status", "complete, incomplete, skipped or failed.", fromResult(func(r *result.Result) string { return string(r.Outcome.Status) })},
+		{"passed", "true if the gate passes. It is false where nothing was judged: a comment that is no command, and the plan and review stages.",
+			func(_ *step, o pull.Outcome) string { return strconv.FormatBool(!o.Interim && o.Result.Passed()) }},
+		{"incomplete", "true if the status is incomplete or failed.", fromResult(func(r *result.Result) string {
+			return strconv.FormatBool(r.Outcome.Status == result.Incomplete || r.Outcome.Status == result.Failed)
+		})},
+		{"verdict", "APPROVED, NEEDS_ATTENTION or CHANGES_REQUESTED, whatever fail-on is. Empty if no model was asked to judge.", fromResult(func(r *result.Result) string {
+			verdict, _ := r.Verdict()
+			return string(verdict)
+		})},
+		{"risk", "high with a blocking or important finding, medium with only minor ones, or low.", fromResult(func(r *result.Result) string { return string(r.Risk()) })},
+		{"reason", "The result in one sentence. It may quote untrusted text.", func(_ *step, o pull.Outcome) string { return text.Clip(reason(o), 1000) }},
+		{"incomplete-reasons", "A JSON array of sentences.", fromResult(func(r *result.Result) string { return list(r.Outcome.Reasons) })},
+		{"unreviewed-paths", "A JSON array of the paths that should have been read and were not.", fromResult(func(r *result.Result) string { return list(r.Outcome.Unreviewed()) })},
+		{"findings", "A JSON array of {id, path, line, endLine, severity, title, inline}, worst first.", func(_ *step, o pull.Outcome) string { return findings(o) }},
+		{"findings-count", "How many findings stand, new or earlier.", count(func(r *result.Result) int { return len(r.Standing()) })},
+		{"blocking-findings", "How many of them are blocking.", count(func(r *result.Result) int { return r.Count(finding.Blocking) })},
+		{"unresolved-change-requests", "How many earlier reviews still gate.", count(func(r *result.Result) int { return len(r.OpenRequests()) })},
+		{"usage", "JSON: {modelCalls, inputTokens, uncachedInputTokens, cachedInputTokens, cacheWriteInputTokens, outputTokens, webSearchCalls, estimatedCostMicrousd, reservedCostMicrousd, costLimitMicrousd}.",
+			fromResult(func(r *result.Result) string { return text.JSON(r.Outcome.Usage()) })},
+		{"web-search-calls", "How many hosted searches were billed.", count(func(r *result.Result) int { return r.Outcome.Bill.Searches })},
+		{"estimated-cost-usd", "The cost of the usage that the model server reported.", fromResult(func(r *result.Result) string {
+			return strconv.FormatFloat(r.Outcome.Bill.Estimated.Dollars(), 'f', -1, 64)
+		})},
+		{"base-sha", "The merge base.", fromResult(func(r *result.Result) string { return r.Subject.Base })},
+		{"head-sha", "The commit that was reviewed.", fromResult(func(r *result.Result) string { return r.Subject.Head })},
+		{"review-url", "The address of the latest review.", func(_ *step, o pull.Outcome) string { return o.ReviewURL }},
+	}
+	for _, file := range view.Files {
+		outputs = append(outputs, Output{file.Output, "The path of " + file.Name + ", from the workspace. Empty if it was not written.", func(s *step, o pull.Outcome) string {
+			if !o.Saved {
+				return ""
+			}
+			return s.output.Name(file.Name)
+		}})
+	}
+	return append(outputs, Output{"matrix", "From the plan stage: a JSON array of shard ids.", func(_ *step, o pull.Outcome) string { return list(o.Matrix) }})
+}
+
+func (s *step) setOutputs(o pull.Outcome) error {
+	var b strings.Builder
+	for _, output := range Outputs() {
+		fmt.Fprintf(&b, "%s=%s\n", output.Name, escape.Line(output.value(s, o)))
+	}
+	return s.appendTo("GITHUB_OUTPUT", b.String())
+}
+
+func findings(o pull.Outcome) string {
+	type brief struct {
+		ID       string           `json:"id"`
+		Path     *string          `json:"path"`
+		Line     *int             `json:"line"`
+		EndLine  *int             `json:"endLine"`
+		Severity finding.Severity `json:"severity"`
+		Title    string           `json:"title"`
+		Inline   bool             `json:"inline"`
+	}
+	var briefs []brief
+	for _, f := range o.Result.Standing() {
+		b := brief{ID: f.ID, Severity: f.Severity, Title: f.Title, Inline: isInline(o, f)}
+		if f.Path != "" {
+			b.Path = &f.Path
+		}
+		if f.Anchored {
+			b.Line, b.EndLine = &f.Line, &f.EndLine
+		}
+		briefs = append(briefs, b)
+	}
+	return list(briefs)
+}
+
+// list is a JSON array of as many values as fit, from the first.
+func list[T any](values []T) string {
+	var items []string
+	room := maxList
+	for _, value := range values {
+		item := escape.JSON(text.JSON(value))
+		if room -= len(item) + 1; room < 0 {
+			break
+		}
+		items = append(items, item)
+	}
+	return "[" + strings.Join(items, ",") + "]"
+}

@@ -1,0 +1,99 @@
+package action
+
+import (
+	"cmp"
+	"errors"
+	"log/slog"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"diffproof/internal/escape"
+	"diffproof/internal/finding"
+	"diffproof/internal/markdown"
+	"diffproof/internal/pull"
+	"diffproof/internal/report"
+	"diffproof/internal/text"
+)
+
+const (
+	// maxSummary is in characters, of three bytes at most. The runner drops a summary of over 1 MiB.
+	maxSummary = 300_000
+	// The runner keeps this many annotations of each level, and this many characters of each.
+	maxAnnotations, maxAnnotation = 10, 4000
+)
+
+// report tells people how the run ended: in the log, in annotations and in the step's summary.
+func (s *step) report(o pull.Outcome) {
+	r := o.Result
+	switch {
+	case o.Idle != "" || o.Interim:
+		s.log(slog.LevelInfo, reason(o))
+		return
+	case r.Passed() || o.Checked && o.Err == nil:
+		s.log(slog.LevelInfo, reason(o))
+	default:
+		s.log(slog.LevelError, reason(o))
+	}
+	s.annotate(o)
+	if r.Subject.Base != "" {
+		s.log(slog.LevelInfo, strings.Join(report.Footer(r), " · "))
+	}
+	if err := s.appendTo("GITHUB_STEP_SUMMARY", markdown.Review(r, markdown.Options{Limit: maxSummary})); err != nil {
+		s.log(slog.LevelWarn, "The step summary could not be written: "+err.Error())
+	}
+}
+
+func reason(o pull.Outcome) string {
+	if o.Interim {
+		return cmp.Or(o.Idle, "This stage is done; the publish stage decides the gate.")
+	}
+	return cmp.Or(o.Idle, o.Result.Reason())
+}
+
+// annotate marks the findings that have no inline comment to show them.
+func (s *step) annotate(o pull.Outcome) {
+	r, errs, warnings := o.Result, 1, 0
+	for _, f := range r.Standing() {
+		if o.Shown && (f.Earlier != nil || isInline(o, f)) {
+			continue
+		}
+		fields := map[string]string{"title": escape.Line(text.Clip(f.Severity.String()+": "+f.Title, 200))}
+		if f.Path != "" {
+			fields["file"] = escape.Line(f.Path)
+		}
+		if f.Line > 0 && !f.AtBase {
+			fields["line"], fields["endLine"] = strconv.Itoa(f.Line), strconv.Itoa(f.EndLine)
+		}
+		runner, message := s.runner.WithFieldsMap(fields), escape.Log(text.Clip(cmp.Or(f.Body, f.Title), maxAnnotation))
+		switch gates := r.Gates(f); {
+		case gates && errs < maxAnnotations:
+			errs++
+			runner.Errorf("%s", message)
+		case warnings < maxAnnotations:
+			warnings++
+			runner.Warningf("%s", message)
+		}
+	}
+}
+
+// isInline reports whether this run posted f as an inline comment.
+func isInline(o pull.Outcome, f finding.Finding) bool {
+	return o.Shown && slices.ContainsFunc(o.Result.Inline(), func(g finding.Finding) bool { return g.ID == f.ID })
+}
+
+// appendTo adds to one of the runner's files. The toolkit's own functions for
+// this panic on failure, and write outputs with a delimiter that a value could hold.
+func (s *step) appendTo(variable, content string) error {
+	name := s.getenv(variable)
+	if name == "" {
+		return errors.New(variable + " is not set")
+	}
+	file, err := os.OpenFile(name, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(content)
+	return errors.Join(err, file.Close())
+}

@@ -1,0 +1,108 @@
+// Package cli is the diffproof command. It is the one place where errors become exit codes.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"diffproof/internal/action"
+	"diffproof/internal/escape"
+	"diffproof/internal/pull"
+	"diffproof/internal/redact"
+	"diffproof/internal/settings"
+)
+
+// version is set by the release build.
+var version string
+
+// The exit codes.
+const (
+	exitPassed = iota
+	exitGate
+	exitSettings
+	exitFailed
+)
+
+// An app is one run of the command.
+type app struct {
+	getenv         func(string) string
+	stdout, stderr io.Writer
+	redactor       *redact.Redactor
+	// code is the exit code of a command that returns no error, having said all there is to say.
+	code int
+}
+
+// Run runs the command line and returns its exit code.
+func Run(ctx context.Context, args []string, getenv func(string) string, stdout, stderr io.Writer) int {
+	a := &app{getenv: getenv, stdout: stdout, stderr: stderr}
+	a.redactor = redact.New(strings.TrimSpace(getenv("OPENAI_API_KEY")), strings.TrimSpace(getenv("GITHUB_TOKEN")))
+	understood := false
+	root := &cobra.Command{
+		Use:   "diffproof",
+		Short: "An AI reviewer that a team can gate merges on",
+		Long: `diffproof reviews a change with a language model, and passes it only if all of it was read.
+
+Exit codes: 0 the gate passes; 1 it fails, on findings or an incomplete review;
+2 bad settings or configuration; 3 it could not fetch or publish.`,
+		Version:      buildVersion(),
+		SilenceUsage: true, SilenceErrors: true,
+		PersistentPreRun: func(*cobra.Command, []string) { understood = true },
+	}
+	root.SetVersionTemplate("diffproof {{.Version}}\n")
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 110 "))
+	root.AddCommand(a.reviewCommand(), a.planCommand(), a.demoCommand(), a.initCommand(), a.validateCommand(), a.overrideCommand(),
+		&cobra.Command{
+			Use: "action", Short: "Run as a step of a GitHub Actions workflow", Args: cobra.NoArgs,
+			Run: func(cmd *cobra.Command, _ []string) { a.code = exitCode(action.Run(cmd.Context(), getenv, stdout)) },
+		},
+		&cobra.Command{
+			Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+			Run: func(*cobra.Command, []string) { fmt.Fprintln(stdout, "diffproof", buildVersion()) },
+		})
+	root.SetArgs(append([]string{}, args...))
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return a.code
+	}
+	if !understood {
+		err = settings.Errorf("%w\nSee `%s --help`.", err, cmd.CommandPath())
+	}
+	a.say("diffproof: %v", err)
+	return exitCode(pull.Outcome{Err: err})
+}
+
+func exitCode(o pull.Outcome) int {
+	switch _, bad := errors.AsType[settings.Error](o.Err); {
+	case bad:
+		return exitSettings
+	case o.Err != nil:
+		return exitFailed
+	case o.Interim || o.Checked || o.Result.Passed():
+		return exitPassed
+	default:
+		return exitGate
+	}
+}
+
+// say writes a line, which may hold other people's text, to standard error.
+func (a *app) say(format string, args ...any) {
+	fmt.Fprintln(a.stderr, escape.Log(a.redactor.Text(fmt.Sprintf(format, args...))))
+}
+
+func buildVersion() string {
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
+		return cmp.Or(version, "(devel)")
+	}
+	return cmp.Or(version, info.Main.Version, "(devel)")
+}

@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/pflag"
+
+	"diffproof/internal/folder"
+	"diffproof/internal/pipeline"
+	"diffproof/internal/policy"
+	"diffproof/internal/settings"
+)
+
+// commandDefaults are the settings whose default is not the Action's: the
+// command posts and writes nothing unless it is asked to.
+var commandDefaults = map[string]string{"publish": "false", "output-dir": ""}
+
+// addSettings gives every setting but the secrets a flag of the same name, or only those named.
+func addSettings(flags *pflag.FlagSet, only ...string) {
+	flags.SortFlags = false
+	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		if name == "pull-request" {
+			return "pr"
+		}
+		return pflag.NormalizedName(name)
+	})
+	for _, s := range settings.Table {
+		if value, differs := commandDefaults[s.Name]; differs {
+			s.Default = value
+		}
+		switch {
+		case s.Secret || only != nil && !slices.Contains(only, s.Name):
+		case s.Name == "pull-request":
+			flags.String(s.Name, "", "Review this pull request of the origin repository. Also --pull-request.")
+		case s.Name == "cache-dir":
+			flags.String(s.Name, "", s.Help+" By default, diffproof in the user's cache folder.")
+		case s.Boolean():
+			flags.Bool(s.Name, s.Default == "true", s.Help)
+		default:
+			flags.String(s.Name, s.Default, s.Help)
+		}
+	}
+}
+
+// parseSettings reads the settings from flags, and then from the environment.
+func (a *app) parseSettings(flags *pflag.FlagSet) (*settings.Settings, error) {
+	given := func(name string) (string, bool) {
+		if f := flags.Lookup(name); f != nil && f.Changed {
+			return f.Value.String(), true
+		}
+		return "", false
+	}
+	s, err := settings.Parse(func(s settings.Setting) string {
+		if value, ok := given(s.Name); ok || s.Env == "" {
+			return value
+		}
+		return a.getenv(s.Env)
+	})
+	if err != nil {
+		return nil, err
+	}
+	if !s.Given("publish") {
+		s.Publish = false
+	}
+	// The stages of a sharded review need somewhere to meet.
+	if !s.Given("output-dir") && s.Stage == settings.StageAll {
+		s.OutputDir = ""
+	}
+	if dir, err := os.UserCacheDir(); err == nil && !s.Given("cache-dir") {
+		s.CacheDir = filepath.Join(dir, "diffproof")
+	}
+	return s, nil
+}
+
+// newEnv sets up a run on the checkout at root.
+func (a *app) newEnv(s *settings.Settings, log *slog.Logger, root string) (pipeline.Env, error) {
+	env := pipeline.NewEnv(s, a.redactor, log, a.getenv("GITHUB_SERVER_URL"))
+	here, err := filepath.Abs(".")
+	if err == nil {
+		here, err = filepath.EvalSymlinks(here) // as root is
+	}
+	if err != nil {
+		return env, err
+	}
+	env.Output, env.Cache = folder.New("output-dir", s.OutputDir, here, root), folder.New("cache-dir", s.CacheDir, here, root)
+	if s.Given("config") {
+		env.Config, err = readFile(s.Config, policy.MaxSize+1)
+	}
+	return env, err
+}
+
+// readFile reads the start of a file that the user named. The result is never nil.
+func readFile(name string, limit int64) ([]byte, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, badFile(name, err)
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, limit))
+	if err != nil {
+		return nil, badFile(name, err)
+	}
+	return data, nil
+}
+
+func badFile(name string, err error) error {
+	if path, ok := errors.AsType[*fs.PathError](err); ok {
+		err = path.Err
+	}
+	return settings.Error{Err: fmt.Errorf("%s: %w", name, err)}
+}

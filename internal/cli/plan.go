@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"diffproof/internal/escape"
+	"diffproof/internal/pipeline"
+	"diffproof/internal/plan"
+	"diffproof/internal/pull"
+	"diffproof/internal/result"
+	"diffproof/internal/settings"
+	"diffproof/internal/text"
+)
+
+func (a *app) planCommand() *cobra.Command {
+	var t target
+	var format string
+	cmd := &cobra.Command{
+		Use:   "plan [flags] [PATH...]",
+		Short: "Show what a review would read, by whom, and the least that it would cost",
+		Long:  "Show what a review with the same flags would read, by whom, and the least that it would cost.\nIt needs no key and asks no model.",
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			t.Paths = paths
+			s, err := a.parseSettings(cmd.Flags())
+			if err != nil {
+				return err
+			}
+			s.Publish = false
+			if err := cmp.Or(checkFormat(format, []string{"text", "json"}), t.check(s)); err != nil {
+				return err
+			}
+			preview, err := a.preview(cmd.Context(), s, t)
+			if err != nil {
+				return err
+			}
+			shown := escape.Log(describe(preview))
+			if format == "json" {
+				data, _ := json.MarshalIndent(preview, "", "  ") // a preview always encodes
+				shown = escape.JSON(string(data)) + "\n"
+			}
+			_, err = io.WriteString(a.stdout, shown)
+			return err
+		},
+	}
+	t.addFlags(cmd)
+	cmd.Flags().StringVar(&format, "format", "text", "text or json.")
+	addSettings(cmd.Flags())
+	return cmd
+}
+
+func (a *app) preview(ctx context.Context, s *settings.Settings, t target) (p pipeline.Preview, err error) {
+	root, err := a.root(ctx, t, s)
+	if err != nil {
+		return p, err
+	}
+	log, done := a.progress(t.verbose)
+	defer done()
+	env, err := a.newEnv(s, log, root)
+	if err != nil {
+		return p, err
+	}
+	if s.PullRequest != 0 {
+		host, err := a.host(ctx, env, root)
+		if err != nil {
+			return p, err
+		}
+		return host.Preview(ctx, pull.Trigger{Number: s.PullRequest, Paths: t.Paths})
+	}
+	run, repo, err := openLocal(ctx, env, t.Selection)
+	if err != nil {
+		return p, err
+	}
+	defer repo.Close()
+	return run.Preview(), nil
+}
+
+// describe lists each path once, under the reviewer that answers for it.
+func describe(p pipeline.Preview) string {
+	var b strings.Builder
+	agents := p.Plan.Spec.Agents
+	fmt.Fprintf(&b, "A %s review of %s..%s, by %s.\n", p.Depth, result.Short(p.Base), result.Short(p.Head), text.Count(len(agents), "reviewer"))
+	for _, agent := range agents {
+		fmt.Fprintf(&b, "\n%s\n", escape.Line(duty(agent)))
+		if agent.Owner {
+			for _, path := range agent.Paths {
+				fmt.Fprintf(&b, "  %s\n", escape.Line(path))
+			}
+		}
+	}
+	for _, list := range []struct {
+		heading string
+		paths   []result.Omission
+	}{{"Ignored", p.Ignored}, {"Cannot be reviewed, so the review would be incomplete", p.Excluded}} {
+		if len(list.paths) > 0 {
+			fmt.Fprintf(&b, "\n%s:\n", list.heading)
+		}
+		for _, o := range list.paths {
+			fmt.Fprintf(&b, "  %s\n", escape.Line(o.Path+": "+o.Reason))
+		}
+	}
+	if p.Priced {
+		fmt.Fprintf(&b, "\nIt would cost at least %v, and needs a ceiling of about %v to read everything once.\n", p.Least, p.Enough)
+	} else {
+		b.WriteString("\nThe model has no known price: give one in --prices to see the cost.\n")
+	}
+	for _, note := range p.Notes {
+		fmt.Fprintln(&b, escape.Line(note))
+	}
+	return b.String()
+}
+
+func duty(a plan.Agent) string {
+	standing, verb := "best-effort", "reads"
+	if a.Required {
+		standing = "required"
+	}
+	if a.Trigger.Evidence != "" {
+		standing += "; " + a.Trigger.Evidence
+	}
+	switch {
+	case a.Role == plan.FollowUp:
+		return fmt.Sprintf("%s (%s) rechecks earlier change requests", a.ID, standing)
+	case a.Selective:
+		verb = "picks from"
+	}
+	name := a.ID
+	if a.Role == plan.Critic {
+		name = a.Reviewer
+	}
+	return fmt.Sprintf("%s (%s) %s %s, %s of patch", name, standing, verb, text.Count(len(a.Paths), "file"), text.Count(a.Size, "character"))
+}

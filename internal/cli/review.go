@@ -1,0 +1,161 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"diffproof/internal/escape"
+	"diffproof/internal/markdown"
+	"diffproof/internal/override"
+	"diffproof/internal/pipeline"
+	"diffproof/internal/pull"
+	"diffproof/internal/result"
+	"diffproof/internal/settings"
+	"diffproof/internal/terminal"
+	"diffproof/internal/text"
+	"diffproof/internal/view"
+)
+
+type reviewOptions struct {
+	target
+	deck
+	format string
+}
+
+func formats() []string {
+	names := []string{"text", "markdown"}
+	for _, file := range view.Files {
+		names = append(names, file.Format)
+	}
+	return names
+}
+
+func checkFormat(format string, choices []string) error {
+	if !slices.Contains(choices, format) {
+		return settings.Errorf("format is %q: want %s", format, text.Choices(choices))
+	}
+	return nil
+}
+
+func (a *app) reviewCommand() *cobra.Command {
+	var o reviewOptions
+	cmd := &cobra.Command{
+		Use:   "review [flags] [PATH...]",
+		Short: "Review a branch, uncommitted changes or a pull request",
+		Long: `Review this branch against the default branch or, where that is empty, the last commit.
+Nothing in the repository is changed or run. The key comes from OPENAI_API_KEY.`,
+		Example: `  diffproof review
+  diffproof review --staged --depth quick
+  diffproof review --base v1.4.0 --format json src/
+  diffproof review --pr 128 --publish`,
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			o.Paths = paths
+			s, err := a.parseSettings(cmd.Flags())
+			if err != nil {
+				return err
+			}
+			if err := cmp.Or(checkFormat(o.format, formats()), o.check(s)); err != nil {
+				return err
+			}
+			outcome := a.review(cmd.Context(), s, o)
+			// Whatever failed afterwards, what was paid for is shown.
+			if r := outcome.Result; r != nil && r.Subject.Base != "" {
+				err = a.show(outcome, o.format)
+			}
+			outcome.Checked = false // a person at a terminal has no check run to look at
+			a.code = exitCode(outcome)
+			return cmp.Or(outcome.Err, err)
+		},
+	}
+	o.addFlags(cmd)
+	cmd.Flags().StringVar(&o.format, "format", "text", text.Choices(formats())+".")
+	cmd.Flags().StringVar(&o.record, "record", "", "Save the model's replies to this file.")
+	cmd.Flags().StringVar(&o.replay, "replay", "", "Take the model's replies from this recording, at no cost.")
+	addSettings(cmd.Flags())
+	return cmd
+}
+
+func (a *app) review(ctx context.Context, s *settings.Settings, o reviewOptions) (out pull.Outcome) {
+	root, err := a.root(ctx, o.target, s)
+	if err != nil {
+		return pull.Outcome{Err: err}
+	}
+	log, done := a.progress(o.verbose)
+	defer done()
+	env, err := a.newEnv(s, log, root)
+	if err != nil {
+		return pull.Outcome{Err: err}
+	}
+	overrides := env.Cache.Path
+	if err := o.attach(&env); err != nil {
+		return pull.Outcome{Err: err}
+	}
+	defer func() { out.Err = cmp.Or(out.Err, o.close()) }()
+
+	if s.PullRequest != 0 {
+		host, err := a.host(ctx, env, root)
+		if err != nil {
+			return pull.Outcome{Err: err}
+		}
+		return host.Review(ctx, pull.Trigger{Number: s.PullRequest, Paths: o.Paths})
+	}
+	run, repo, err := openLocal(ctx, env, o.Selection)
+	if err != nil {
+		return pull.Outcome{Err: err}
+	}
+	defer repo.Close()
+	if out.Ending, out.Err = run.Do(ctx); out.Interim {
+		return out
+	}
+	if overrides != "" {
+		if err := override.Open(overrides, root, time.Now).Apply(out.Result, run.Whole()); err != nil {
+			log.Warn("The cache could not be written: " + err.Error())
+		}
+	}
+	if out.Err = view.Save(env.Output, out.Result); out.Err != nil {
+		out.Result = pipeline.Fail(out.Result, out.Err.Error())
+	}
+	return out
+}
+
+// show writes the result, and nothing else, to standard output.
+func (a *app) show(o pull.Outcome, format string) error {
+	if o.Interim {
+		if o.Matrix == nil {
+			return nil
+		}
+		_, err := fmt.Fprintln(a.stdout, text.JSON(o.Matrix))
+		return err
+	}
+	if o.Shown && o.ReviewURL != "" {
+		defer a.say("The review is at %s", o.ReviewURL)
+	}
+	return a.write(o.Result, format)
+}
+
+// write escapes even JSON and Markdown, since standard output may be a terminal or a workflow's log.
+func (a *app) write(r *result.Result, format string) error {
+	var shown string
+	switch format {
+	case "text":
+		return terminal.Write(a.stdout, r, a.style())
+	case "markdown":
+		shown = escape.Log(markdown.Review(r, markdown.Options{}))
+	default:
+		data, err := view.Files[slices.IndexFunc(view.Files, func(f view.File) bool { return f.Format == format })].Render(r)
+		if err != nil {
+			return err
+		}
+		if shown = string(data); format != "html" {
+			shown = escape.JSON(shown)
+		}
+	}
+	_, err := io.WriteString(a.stdout, shown)
+	return err
+}

@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"diffproof/internal/change"
+	"diffproof/internal/git"
+	"diffproof/internal/github"
+	"diffproof/internal/pipeline"
+	"diffproof/internal/pull"
+	"diffproof/internal/result"
+	"diffproof/internal/settings"
+)
+
+// A target is the change that review and plan are pointed at.
+type target struct {
+	git.Selection
+	verbose bool
+}
+
+func (t *target) addFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&t.Dir, "repo", ".", "A folder in the repository.")
+	flags.StringVar(&t.Base, "base", "", "Review from the merge base with this ref; by default, the default branch.")
+	flags.StringVar(&t.Head, "head", "", "The ref to review; by default, HEAD.")
+	flags.BoolVar(&t.Staged, "staged", false, "Review what is staged.")
+	flags.BoolVar(&t.Uncommitted, "uncommitted", false, "Review all that is not committed, new files too.")
+	flags.BoolVarP(&t.verbose, "verbose", "v", false, "Log every turn.")
+}
+
+func (t *target) check(s *settings.Settings) error {
+	switch {
+	case s.PullRequest != 0 && (t.Base != "" || t.Head != "" || t.Staged || t.Uncommitted):
+		return settings.Errorf("--pr does not go with --base, --head, --staged or --uncommitted: leave one out")
+	case s.Publish && s.PullRequest == 0:
+		return settings.Errorf("--publish needs a pull request to post on: name one with --pr")
+	case s.Publish && len(t.Paths) > 0:
+		return settings.Errorf("--publish posts a review of the whole pull request: leave out the paths")
+	case s.Publish && s.GitHubToken == "":
+		return settings.Errorf("--publish needs a token: set GITHUB_TOKEN")
+	}
+	return nil
+}
+
+// root is the top of the checkout. A pull request of a named repository needs none.
+func (a *app) root(ctx context.Context, t target, s *settings.Settings) (string, error) {
+	root, err := git.Root(ctx, t.Dir)
+	if err != nil && (s.PullRequest == 0 || a.getenv("GITHUB_REPOSITORY") == "") {
+		return "", settings.Error{Err: err}
+	}
+	return root, nil
+}
+
+// openLocal sets up a review of a checkout's change. The caller must close the repository.
+func openLocal(ctx context.Context, env pipeline.Env, selection git.Selection) (*pipeline.Run, *git.Repo, error) {
+	l, err := git.Open(ctx, selection)
+	if err != nil {
+		return nil, nil, settings.Error{Err: err}
+	}
+	in := pipeline.Input{
+		Repo: l.Repo, Tip: l.Tip, Paths: l.Paths,
+		Subject: result.Subject{Branch: l.Branch, BaseRef: l.BaseRef, Base: l.Base, Head: l.Head, Snapshot: l.Snapshot},
+	}
+	for _, c := range l.Commits {
+		in.Description.Commits = append(in.Description.Commits, change.Commit(c))
+	}
+	var run *pipeline.Run
+	job, err := pipeline.Open(ctx, env, in)
+	if err == nil {
+		run, err = job.Assign(ctx, pipeline.Assignment{Ceiling: env.Settings.Ceiling})
+	}
+	if err != nil {
+		_ = l.Repo.Close()
+		return nil, nil, err
+	}
+	return run, l.Repo, nil
+}
+
+// remoteAddress takes the host and owner/name from a URL or from git's short form for SSH.
+var remoteAddress = regexp.MustCompile(`^(?:\w+://)?(?:[^@/]+@)?([^:/]+)(?::\d+)?[:/]([^/]+/[^/]+?)(?:\.git)?/?$`)
+
+// host finds the repository on GitHub. The token goes to the configured server
+// alone, whatever the checkout's remote says.
+func (a *app) host(ctx context.Context, env pipeline.Env, root string) (pull.Host, error) {
+	s, repository := env.Settings, a.getenv("GITHUB_REPOSITORY")
+	server, err := url.Parse(env.Server)
+	if err != nil {
+		return pull.Host{}, settings.Errorf("GITHUB_SERVER_URL is not an address")
+	}
+	if repository == "" {
+		origin, err := git.Origin(ctx, root)
+		if err != nil {
+			return pull.Host{}, settings.Error{Err: err}
+		}
+		m := remoteAddress.FindStringSubmatch(origin)
+		if m == nil || !strings.EqualFold(m[1], server.Hostname()) {
+			return pull.Host{}, settings.Errorf("origin is not a repository on %s: set GITHUB_REPOSITORY to owner/name, and GITHUB_SERVER_URL for GitHub Enterprise", server.Host)
+		}
+		repository = m[2]
+	}
+	api := a.getenv("GITHUB_API_URL")
+	if server.Host != "github.com" {
+		api = cmp.Or(api, env.Server+"/api/v3")
+	}
+	client, err := github.New(github.Config{APIURL: api, GraphQLURL: a.getenv("GITHUB_GRAPHQL_URL"), Token: s.GitHubToken, Repository: repository})
+	if err != nil {
+		return pull.Host{}, settings.Error{Err: err}
+	}
+	if s.Publish && !s.Given("review-author") {
+		if login, err := client.Viewer(ctx); err == nil { // a workflow's token has no owner, and posts as the default
+			s.ReviewAuthor = login
+		}
+	}
+	return pull.Host{Env: env, Client: client, Repository: repository, Checkout: root}, nil
+}

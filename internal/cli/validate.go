@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"diffproof/internal/envelope"
+	"diffproof/internal/escape"
+	"diffproof/internal/git"
+	"diffproof/internal/policy"
+	"diffproof/internal/settings"
+)
+
+// maxEnvelope is far more than a review of 20,000 paths takes.
+const maxEnvelope = 256 << 20
+
+func (a *app) validateCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "validate [FILE...]",
+		Short: "Check a configuration or a review_result.json",
+		Long:  "Check each file: a result if its name ends in .json, and otherwise a configuration.\nWith no file, check this repository's .github/diffproof.yml.",
+		RunE: func(cmd *cobra.Command, names []string) error {
+			if len(names) == 0 {
+				root, err := git.Root(cmd.Context(), ".")
+				if err != nil {
+					return settings.Errorf("this is not a git repository: name a file to check")
+				}
+				names = []string{filepath.Join(root, ".github", "diffproof.yml")}
+			}
+			var problems []error
+			for _, name := range names {
+				verdict, err := validate(name)
+				if err != nil {
+					problems = append(problems, settings.Error{Err: err})
+					continue
+				}
+				fmt.Fprintln(a.stdout, escape.Log(name+": "+verdict))
+			}
+			return errors.Join(problems...)
+		},
+	}
+}
+
+func validate(name string) (string, error) {
+	if !strings.EqualFold(filepath.Ext(name), ".json") {
+		data, err := readFile(name, policy.MaxSize+1)
+		if err == nil {
+			_, err = policy.Parse(name, data)
+		}
+		return "a valid configuration", err
+	}
+	data, err := readFile(name, maxEnvelope+1)
+	if err != nil {
+		return "", err
+	}
+	if len(data) > maxEnvelope {
+		return "", fmt.Errorf("%s is over %d MB, so it is no result", name, maxEnvelope>>20)
+	}
+	v, err := envelope.Validate(data)
+	if err != nil {
+		return "", fmt.Errorf("%s is not a valid result:\n%w", name, err)
+	}
+	if len(v.Findings) > 0 {
+		return fmt.Sprintf("not checked (MEDIUM, %s): %s", v.Findings[0].Marker, v.Findings[0].Body), nil
+	}
+	return fmt.Sprintf("a valid result of version %d", v.Version), nil
+}

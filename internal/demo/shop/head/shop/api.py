@@ -1,0 +1,7 @@
+from shop.refunds import refund
+
+
+def post_refund(request, orders, gateway):
+    order = orders.get(request.order_id)
+    refund(order, request.amount("cents"), gateway)
+    orders.save(order)

@@ -1,0 +1,217 @@
+// Package history is what diffproof remembers of a pull request: the state in
+// its own reviews, and what a new result adds to it. It decides, and does no I/O.
+//
+// A marker that does not verify can keep a finding open and count as money
+// spent. It never grants a baseline, a resolution or a waiver.
+package history
+
+import (
+	"slices"
+
+	"diffproof/internal/budget"
+	"diffproof/internal/finding"
+)
+
+// Scope says how much of a pull request to review again.
+type Scope string
+
+// The scopes.
+const (
+	Auto        Scope = "auto"
+	Full        Scope = "full"
+	Incremental Scope = "incremental"
+)
+
+// A Review is one that was posted under our login.
+type Review struct {
+	ID        int64
+	URL, Body string
+	// RequestsChanges means that GitHub still shows it as a change request.
+	RequestsChanges bool
+	// Dismissal is set if an account that is no bot dismissed it on GitHub.
+	Dismissal *finding.Dismissal
+	// DismissedAsUs means that this account is the one that we post as.
+	DismissedAsUs bool
+}
+
+type entry struct {
+	Review
+	State
+	// signed means that the marker verifies, and rewritable that it is as this run would write it, even without a secret.
+	signed, rewritable bool
+}
+
+// A History is the reviews of one channel, oldest first.
+type History struct {
+	entries []entry
+	// decided is what a maintainer's command has settled in this run, and is not yet posted.
+	decided State
+}
+
+// Read takes the history from those reviews that end in a marker of the seal's channel.
+func Read(seal Seal, reviews []Review) *History {
+	h := &History{}
+	for _, r := range reviews {
+		if Channel(r.Body) != seal.Channel {
+			continue
+		}
+		e := entry{Review: r}
+		if state, matches := seal.open(r.Body); state != nil {
+			e.State, e.signed, e.rewritable = *state, matches && seal.Secret != "", matches
+		}
+		if r.RequestsChanges && len(e.Findings) == 0 {
+			e.Findings = []finding.Finding{standIn(finding.Blocking, "An earlier change request cannot be read",
+				"Its state is damaged or from a newer diffproof, so it stands until a maintainer dismisses it.")}
+		}
+		h.entries = append(h.entries, e)
+	}
+	return h
+}
+
+// Empty reports whether there is no review yet.
+func (h *History) Empty() bool { return len(h.entries) == 0 }
+
+// Spent is the most that automatic runs have cost.
+func (h *History) Spent() (sum budget.Microdollars) {
+	for _, e := range h.entries {
+		sum += e.Spent
+	}
+	return sum
+}
+
+// Baseline returns the newest review that was complete or whose gaps were waived, or nil.
+func (h *History) Baseline() *Checkpoint {
+	if h.decided.Baseline != nil {
+		return h.decided.Baseline
+	}
+	for _, e := range slices.Backward(h.entries) {
+		switch d := h.dismissal(e); {
+		case !e.signed:
+		case e.Gaps != nil && d != nil:
+			return e.Gaps.waive(*d)
+		case e.Baseline != nil:
+			return e.Baseline
+		}
+	}
+	return nil
+}
+
+// WrittenBy returns the review that a run last wrote.
+func (h *History) WrittenBy(run string) (Review, bool) {
+	for _, e := range h.entries {
+		if e.Run == run {
+			return e.Review, true
+		}
+	}
+	return Review{}, false
+}
+
+// LatestURL is the address of the newest review, if there is one.
+func (h *History) LatestURL() string {
+	if h.Empty() {
+		return ""
+	}
+	return h.entries[len(h.entries)-1].URL
+}
+
+func (h *History) closures() []Closure {
+	var all []Closure
+	for _, e := range h.entries {
+		if e.signed {
+			all = append(all, e.Closed...)
+		}
+	}
+	return append(all, h.decided.Closed...)
+}
+
+// dismissal returns a person's dismissal of e on GitHub. Where we post under a
+// person's login, the one that followed our own closure is not theirs.
+func (h *History) dismissal(e entry) *finding.Dismissal {
+	if e.DismissedAsUs && slices.ContainsFunc(h.closures(), func(c Closure) bool { return c.Review == e.ID }) {
+		return nil
+	}
+	return e.Dismissal
+}
+
+// posted returns the findings of every review that were not resolved, with
+// Earlier set, and Dismissal where a maintainer put them down.
+func (h *History) posted() []finding.Finding {
+	type place struct {
+		review      int64
+		fingerprint string
+	}
+	closed := map[place]Closure{}
+	for _, c := range h.closures() {
+		for _, fingerprint := range c.Fingerprints {
+			closed[place{c.Review, fingerprint}] = c
+		}
+	}
+	var posted []finding.Finding
+	for _, e := range h.entries {
+		dismissal := h.dismissal(e)
+		for _, f := range e.Findings {
+			f.Earlier, f.Dismissal = &finding.Posting{Review: e.ID, URL: e.URL}, dismissal
+			if c, ok := closed[place{e.ID, f.Fingerprint}]; ok {
+				if c.By == "" {
+					continue
+				}
+				f.Dismissal = &finding.Dismissal{By: c.By, Reason: c.Reason}
+			}
+			posted = append(posted, f)
+		}
+	}
+	return posted
+}
+
+// Dismissed returns, by fingerprint, the findings that stay down if they are found again.
+func (h *History) Dismissed() map[string]*finding.Dismissal {
+	down := map[string]*finding.Dismissal{}
+	for _, f := range h.posted() {
+		// Anyone could have put other fingerprints into a marker that is not as we wrote it.
+		if f.Dismissal != nil && h.entry(f.Earlier.Review).rewritable {
+			down[f.Fingerprint] = f.Dismissal
+		}
+	}
+	for _, c := range h.closures() {
+		for _, fingerprint := range c.Fingerprints {
+			if c.By != "" {
+				down[fingerprint] = &finding.Dismissal{By: c.By, Reason: c.Reason}
+			}
+		}
+	}
+	return down
+}
+
+func (h *History) entry(id int64) *entry {
+	if i := slices.IndexFunc(h.entries, func(e entry) bool { return e.ID == id }); i >= 0 {
+		return &h.entries[i]
+	}
+	return nil
+}
+
+// A Request is an earlier review with findings that gate, and that only a model can resolve.
+type Request struct {
+	Review   int64
+	Findings []finding.Finding
+}
+
+// Requests returns the open change requests under a threshold, oldest first.
+func (h *History) Requests(failOn finding.Severity) []Request {
+	var requests []Request
+	for _, f := range h.posted() {
+		if f.Source != finding.SourceAgent || !holds(f, failOn) {
+			continue
+		}
+		if len(requests) == 0 || requests[len(requests)-1].Review != f.Earlier.Review {
+			requests = append(requests, Request{Review: f.Earlier.Review})
+		}
+		last := &requests[len(requests)-1]
+		last.Findings = append(last.Findings, f)
+	}
+	return requests
+}
+
+// holds reports whether f keeps its review open.
+func holds(f finding.Finding, failOn finding.Severity) bool {
+	return f.Stands() && f.Severity >= failOn
+}

@@ -1,0 +1,68 @@
+package pipeline
+
+import (
+	"slices"
+
+	"diffproof/internal/agent"
+	"diffproof/internal/change"
+	"diffproof/internal/plan"
+	"diffproof/internal/result"
+)
+
+// account puts every changed path into exactly one list. It starts from the
+// change and not from the plan, so a path that nobody was given is pending.
+func (r *Run) account(o *result.Outcome, p plan.Plan, reviews map[string]agent.Review) {
+	read := map[string]bool{}
+	for _, a := range p.Spec.Agents {
+		for _, path := range reviews[a.ID].Read {
+			read[path] = read[path] || a.Owner
+		}
+	}
+	unplanned := map[string]string{}
+	for _, e := range p.Excluded {
+		unplanned[e.Path] = e.Reason
+	}
+	o.Waivers = r.assignment.Waivers
+	waived, unnamed := map[string]bool{}, false
+	for _, w := range o.Waivers {
+		unnamed = unnamed || w.More > 0
+		for _, path := range w.Paths {
+			waived[change.Spelling(path)] = true
+		}
+	}
+
+	scope := r.team.Scope
+	// A push that undoes a file's change leaves it out of the pull request, but must still be read.
+	undone := slices.DeleteFunc(slices.Clone(scope.Files), func(f *change.File) bool { return r.whole.File(f.Path) != nil })
+	for i, f := range slices.Concat(r.whole.Files, undone) {
+		omit := func(list *[]result.Omission, reason string) {
+			*list = append(*list, result.Omission{Path: f.Path, Reason: reason})
+		}
+		now := scope.File(f.Path)
+		if now != nil {
+			f = now
+		}
+		switch {
+		case r.env.Settings.Rules.ChecksOnly && f.Class != change.Ignored:
+			omit(&o.Ignored, "checks only, so no model read it")
+		case now != nil && f.Class == change.Excluded:
+			omit(&o.Excluded, f.Reason)
+		case unplanned[f.Path] != "":
+			omit(&o.Excluded, unplanned[f.Path])
+		case now != nil && f.Class == change.Admitted && !read[f.Path]:
+			o.Pending = append(o.Pending, f.Path)
+		case i >= len(r.whole.Files):
+		case f.Class == change.Ignored:
+			omit(&o.Ignored, f.Reason)
+		case waived[change.Spelling(f.Path)] || waived[change.Spelling(f.OldPath)]:
+			omit(&o.Ignored, "not reviewed; a maintainer waived it")
+		case now != nil:
+			o.Reviewed = append(o.Reviewed, f.Path)
+		case unnamed:
+			omit(&o.Ignored, "either reviewed earlier or among the waived files")
+		default:
+			o.Reviewed = append(o.Reviewed, f.Path)
+			o.ReviewedEarlier++
+		}
+	}
+}

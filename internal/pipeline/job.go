@@ -1,0 +1,192 @@
+// Package pipeline takes one change from its commits to a result:
+//
+//	change → checks → plan → reviewers → verifier → result
+//
+// It knows neither where the change came from nor where the result goes.
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"diffproof/internal/agent"
+	"diffproof/internal/cache"
+	"diffproof/internal/change"
+	"diffproof/internal/check"
+	"diffproof/internal/finding"
+	"diffproof/internal/folder"
+	"diffproof/internal/git"
+	"diffproof/internal/llm"
+	"diffproof/internal/openai"
+	"diffproof/internal/policy"
+	"diffproof/internal/redact"
+	"diffproof/internal/result"
+	"diffproof/internal/settings"
+	"diffproof/internal/source"
+)
+
+// An Env is what a run has before it has a change.
+type Env struct {
+	Settings *settings.Settings
+	Redactor *redact.Redactor
+	Log      *slog.Logger
+	// Connect returns the model for the change that subject identifies. It is nil when there is no key.
+	Connect func(subject string) (llm.Model, error)
+	// Output holds the files of a sharded review, and Cache finished conversations. Either may be none.
+	Output, Cache folder.Folder
+	// Fresh means that no conversation is taken from the cache, or put there.
+	Fresh bool
+	// Notices are added to the result's.
+	Notices []string
+	// Config, unless it is nil, is the content of the configuration file, in place of the base branch's.
+	Config []byte
+	// Server is where dependency sources are fetched from.
+	Server string
+}
+
+// NewEnv returns an environment with the model that the settings name, and no folders. An empty server is github.com.
+func NewEnv(s *settings.Settings, r *redact.Redactor, log *slog.Logger, server string) Env {
+	env := Env{Settings: s, Redactor: r, Log: log, Server: strings.TrimRight(cmp.Or(server, "https://github.com"), "/")}
+	if !s.Keyless() {
+		env.Connect = func(string) (llm.Model, error) { return openai.New(s.Server), nil }
+	}
+	return env
+}
+
+// An Input is a change whose commits are all in Repo.
+type Input struct {
+	Repo    *git.Repo
+	Subject result.Subject
+	// Tip is the base branch's commit, which alone supplies the policy.
+	Tip         string
+	Description change.Description
+	// Paths, if any, narrow the change.
+	Paths []string
+}
+
+// A Job is a change that has been read and checked, and can now be reviewed.
+type Job struct {
+	env    Env
+	in     Input
+	began  time.Time
+	stages map[string]time.Duration
+	cache  *cache.Cache
+
+	config   []byte
+	policy   *policy.Policy
+	guidance []agent.Guidance
+	whole    *change.Change
+	library  *source.Library
+	checks   []finding.Finding
+	// checkErr is why the checks did not cover the whole change.
+	checkErr error
+	notices  []string
+}
+
+// Open reads the policy and the change, and runs the checks. It asks no model.
+// A bad configuration or folder is a [settings.Error].
+func Open(ctx context.Context, env Env, in Input) (*Job, error) {
+	j := &Job{env: env, in: in, began: time.Now(), stages: map[string]time.Duration{}, notices: slices.Clone(env.Notices)}
+	err := cmp.Or(env.Output.Check(ctx, in.Repo, in.Subject.Head), env.Cache.Check(ctx, in.Repo, in.Subject.Head))
+	if _, refused := errors.AsType[folder.RefusedError](err); refused {
+		return nil, settings.Error{Err: err}
+	} else if err != nil {
+		return nil, err
+	}
+	if env.Cache.Path != "" && !env.Fresh {
+		j.cache = cache.Open(env.Cache.Path, time.Now)
+	}
+	if err := j.readPolicy(ctx); err != nil {
+		return nil, err
+	}
+	j.timed("change", func() { j.whole, err = j.Difference(ctx, in.Subject.Base) })
+	if errors.Is(err, change.ErrNoMatch) {
+		return nil, settings.Error{Err: err}
+	} else if err != nil {
+		return nil, err
+	}
+	j.library = j.newLibrary(in.Subject.Base)
+	// Before anything is shown to a model, so that the redactor knows every secret in the change.
+	j.timed("checks", func() { j.check(ctx) })
+	return j, nil
+}
+
+func (j *Job) timed(stage string, f func()) {
+	began := time.Now()
+	f()
+	j.stages[stage] += time.Since(began)
+}
+
+// Difference reads the change from a commit to the head, under the policy.
+func (j *Job) Difference(ctx context.Context, from string) (*change.Change, error) {
+	return change.Read(ctx, j.in.Repo, from, j.in.Subject.Head, change.Options{Policy: j.in.Tip, Ignore: j.policy.Ignore.Match, Paths: j.in.Paths})
+}
+
+// Whole returns the whole change.
+func (j *Job) Whole() *change.Change { return j.whole }
+
+// Checked reports whether the checks covered every file of the change.
+func (j *Job) Checked() bool { return j.checkErr == nil && len(j.in.Paths) == 0 }
+
+// Rules digests what must stay the same for one review to stand for another.
+func (j *Job) Rules() string {
+	return string(cache.NewKey(string(j.config), strconv.Itoa(j.env.Settings.MinConfidence)))[:32]
+}
+
+func (j *Job) newLibrary(base string) *source.Library {
+	s := j.env.Settings
+	return source.New(source.Config{
+		Repo: j.in.Repo, Base: base, Head: j.in.Subject.Head, Redact: j.env.Redactor.Text,
+		Dependencies: s.Dependencies, Server: j.env.Server, Token: s.GitHubToken,
+	})
+}
+
+func (j *Job) check(ctx context.Context) {
+	tracked := func(path string) (bool, error) { return j.in.Repo.Has(ctx, j.in.Subject.Head, path) }
+	found, err := check.Files(ctx, j.whole, j.policy.Companions, tracked, j.env.Redactor)
+	var injections []finding.Finding
+	j.in.Description, injections = check.Quarantine(j.in.Description, j.env.Redactor)
+	j.checks, j.checkErr = append(found, injections...), err
+	for i := range j.checks {
+		f := &j.checks[i]
+		f.EmittedAt = time.Now()
+		j.frame(ctx, f)
+	}
+}
+
+func (j *Job) readPolicy(ctx context.Context) (err error) {
+	s := j.env.Settings
+	if j.config = j.env.Config; j.config == nil {
+		j.config, err = j.readAtTip(ctx, s.Config)
+		switch {
+		case errors.Is(err, fs.ErrNotExist) && s.Given("config"):
+			j.notices = append(j.notices, fmt.Sprintf("The base branch has no %s, so the default configuration applies.", s.Config))
+		case errors.Is(err, git.ErrNotFile), errors.Is(err, git.ErrTooLarge):
+			return settings.Errorf("%s on the base branch is %w", s.Config, err)
+		case err != nil && !errors.Is(err, fs.ErrNotExist):
+			return fmt.Errorf("read %s: %w", s.Config, err)
+		}
+	}
+	if j.policy, err = policy.Parse(s.Config, j.config); err != nil {
+		return settings.Error{Err: err}
+	}
+	if s.Rules.ChecksOnly {
+		return nil
+	}
+	return j.readGuidance(ctx)
+}
+
+// subject identifies the change by its content, so that a recording fits any commits that hold it.
+func (j *Job) subject(ctx context.Context, scope *change.Change) (string, error) {
+	base, baseErr := j.in.Repo.Tree(ctx, scope.Base)
+	head, headErr := j.in.Repo.Tree(ctx, scope.Head)
+	return base + ".." + head, cmp.Or(baseErr, headErr)
+}

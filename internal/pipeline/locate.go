@@ -1,0 +1,67 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+
+	"diffproof/internal/finding"
+	"diffproof/internal/quote"
+	"diffproof/internal/source"
+)
+
+func (j *Job) headFile(ctx context.Context, path string) (*source.File, error) {
+	tree, err := j.library.Tree(ctx, "", source.Head)
+	if err != nil {
+		return nil, err
+	}
+	return tree.File(ctx, path)
+}
+
+// frame gives a finding the lines around it, if they can be read.
+func (j *Job) frame(ctx context.Context, f *finding.Finding) {
+	if f.Line == 0 || f.AtBase {
+		return
+	}
+	if file, err := j.headFile(ctx, f.Path); err == nil {
+		f.Excerpt = quote.Excerpt(file.Lines, f.Line, f.EndLine)
+	}
+}
+
+// Locate moves an earlier finding to where its code stands at the head, and
+// reports whether it still applies there. Where the code is gone, the finding
+// loses its line rather than point at another.
+func (j *Job) Locate(ctx context.Context, f finding.Finding) (_ finding.Finding, present bool) {
+	if f.Path == "" {
+		return f, false
+	}
+	changed := j.whole.File(f.Path)
+	for _, file := range j.whole.Files {
+		if changed == nil && file.OldPath == f.Path {
+			changed = file
+		}
+	}
+	if changed != nil {
+		f.Path = changed.Path
+	}
+	if f.Quote == "" {
+		return f, changed != nil && f.Fingerprint == finding.Fingerprint(f.Path, f.Category, changed.Blob)
+	}
+	file, err := j.headFile(ctx, f.Path)
+	var match quote.Match
+	if err == nil {
+		match, present = quote.Find(file.Lines, f.Quote, f.Line)
+	}
+	switch {
+	case f.AtBase:
+		// It is about a removal, which stands for as long as the code stays away.
+		return f, changed != nil && !present
+	case !present:
+		f.Line, f.EndLine, f.Anchored, f.Suggestion = 0, 0, false, nil
+		return f, err != nil && !errors.Is(err, fs.ErrNotExist)
+	}
+	f.Line, f.EndLine = match.Line, match.EndLine
+	f.Anchored = changed != nil && changed.Anchors(f.Line, f.EndLine)
+	f.Excerpt = quote.Excerpt(file.Lines, f.Line, f.EndLine)
+	return f, true
+}
