@@ -1,0 +1,166 @@
+# Written from the tables in internal/settings and internal/action: go test . -update
+name: diffproof
+description: An AI review that you can gate merges on. It passes only when the whole diff was read, and stays under budget.
+branding:
+  icon: check-circle
+  color: green
+
+inputs:
+  openai-api-key:
+    description: "The model server's key; optional with base-url. It also signs the state that reviews carry."
+  github-token:
+    description: "Reads the pull request and publishes the review."
+    default: ${{ github.token }}
+  model:
+    description: "The model that reviews."
+    default: "gpt-6.2-sol"
+  verifier-model:
+    description: "The model that tries to refute each finding; by default, model."
+  research-model:
+    description: "The model of research children; by default, model."
+  base-url:
+    description: "The address of an OpenAI-compatible server; by default, OpenAI."
+  api:
+    description: "responses or chat. With base-url the default is chat."
+  prices:
+    description: "USD per million tokens, as input=2,cached=0.1,write=2.5,output=10, or free. One line a model, after NAME: for any but model. By default, the built-in card of 2026-12-25."
+  effort:
+    description: "Reasoning effort: none, minimal, low, medium, high, xhigh or max. With base-url it is sent only when set."
+  service-tier:
+    description: "default, flex (half the price, slower) or fast (twice the price)."
+  depth:
+    description: "quick (one reviewer), focused (also a verifier and your critics) or deep (a panel and two verifiers)."
+    default: "focused"
+  web-search:
+    description: "Let reviewers use OpenAI's hosted search. Queries leave the repository. Needs the responses API."
+    default: "false"
+  max-cost-usd:
+    description: "The most that one run may spend, or off for token and turn quotas instead."
+    default: "2.50"
+  max-pr-cost-usd:
+    description: "The most that all automatic runs on one pull request may spend, or off."
+    default: "10"
+  timeout:
+    description: "The deadline of each conversation with a model."
+    default: "10m"
+  context-tokens:
+    description: "A conversation's working context, from 16000 to 128000."
+    default: "48000"
+  compaction:
+    description: "What to do when the context is full: rollover (start afresh with a recap) or prune (drop the oldest results)."
+    default: "rollover"
+  research:
+    description: "How many research children a reviewer may run at once: 0, 1 or 2."
+    default: "0"
+  dependency-sources:
+    description: "Other repositories that reviewers may read: a YAML list of {alias, repository, base, head} with full SHAs, or {alias, repository, submodule}."
+  max-reviewers:
+    description: "The most reviewers in one review; 1 forces a single conversation."
+    default: "20"
+  min-confidence:
+    description: "Findings with less confidence than this, from 0 to 100, are rejected."
+    default: "70"
+  min-severity:
+    description: "The least severity that gets an inline comment: blocking, important or minor."
+    default: "minor"
+  follow-ups:
+    description: "Recheck earlier change requests. Without this they stay open until a maintainer dismisses them."
+    default: "true"
+  discussion:
+    description: "Show reviewers the pull request's comments."
+    default: "true"
+  scope:
+    description: "incremental (what changed since the last complete review), full, or auto (incremental, unless that is far more to read)."
+    default: "auto"
+  resolve-threads:
+    description: "Resolve the threads of a change request once it is closed. Needs write permission on contents."
+    default: "false"
+  fail-on:
+    description: "The least severity that fails the gate: blocking, important, minor or never."
+    default: "blocking"
+  fail-on-incomplete:
+    description: "Fail the gate when anything went unreviewed."
+    default: "true"
+  check-name:
+    description: "Publish a check run of this name, which then carries the gate in place of the exit code."
+  publish:
+    description: "Write the review and the check run to GitHub."
+    default: "true"
+  checks-only:
+    description: "Run the deterministic checks alone: no model, no key, no verdict on the code."
+    default: "false"
+  config:
+    description: "The configuration file, read from the base branch. As a flag, a file on disk."
+  pull-request:
+    description: "The pull request's number; by default, the event's."
+  review-author:
+    description: "The login that github-token posts as. Only its reviews are trusted as ours."
+    default: "github-actions[bot]"
+  channel:
+    description: "Keeps the reviews of two workflows on one pull request apart."
+    default: "default"
+  output-dir:
+    description: "The folder for the result files."
+    default: ".diffproof"
+  cache-dir:
+    description: "A folder in which finished conversations are kept, so that a rerun does not pay for them again; or off."
+  stage:
+    description: "all, or one job's part of a sharded review: plan, review or publish."
+    default: "all"
+  shards:
+    description: "With stage plan: the most jobs to spread the reviewers over."
+    default: "1"
+  shard:
+    description: "With stage review: this job's id from the matrix output."
+
+outputs:
+  status:
+    description: "complete, incomplete, skipped or failed."
+  passed:
+    description: "true if the gate passes. It is false where nothing was judged: a comment that is no command, and the plan and review stages."
+  incomplete:
+    description: "true if the status is incomplete or failed."
+  verdict:
+    description: "APPROVED, NEEDS_ATTENTION or CHANGES_REQUESTED, whatever fail-on is. Empty if no model was asked to judge."
+  risk:
+    description: "high with a blocking or important finding, medium with only minor ones, or low."
+  reason:
+    description: "The result in one sentence. It may quote untrusted text."
+  incomplete-reasons:
+    description: "A JSON array of sentences."
+  unreviewed-paths:
+    description: "A JSON array of the paths that should have been read and were not."
+  findings:
+    description: "A JSON array of {id, path, line, endLine, severity, title, inline}, worst first."
+  findings-count:
+    description: "How many findings stand, new or earlier."
+  blocking-findings:
+    description: "How many of them are blocking."
+  unresolved-change-requests:
+    description: "How many earlier reviews still gate."
+  usage:
+    description: "JSON: {modelCalls, inputTokens, uncachedInputTokens, cachedInputTokens, cacheWriteInputTokens, outputTokens, webSearchCalls, estimatedCostMicrousd, reservedCostMicrousd, costLimitMicrousd}."
+  web-search-calls:
+    description: "How many hosted searches were billed."
+  estimated-cost-usd:
+    description: "The cost of the usage that the model server reported."
+  base-sha:
+    description: "The merge base."
+  head-sha:
+    description: "The commit that was reviewed."
+  review-url:
+    description: "The address of the latest review."
+  result-file:
+    description: "The path of review_result.json, from the workspace. Empty if it was not written."
+  report-file:
+    description: "The path of review.json, from the workspace. Empty if it was not written."
+  sarif-file:
+    description: "The path of review.sarif, from the workspace. Empty if it was not written."
+  html-file:
+    description: "The path of review.html, from the workspace. Empty if it was not written."
+  matrix:
+    description: "From the plan stage: a JSON array of shard ids."
+
+runs:
+  using: docker
+  image: Dockerfile
