@@ -155,7 +155,7 @@ func sameFile(a, b string) bool {
 
 // Root returns the top folder of the checkout that holds dir.
 func Root(ctx context.Context, dir string) (string, error) {
-	if err := checkVersion(); err != nil {
+	if err := checkVersion(ctx); err != nil {
 		return "", err
 	}
 	c, err := locate(ctx, dir)
@@ -167,7 +167,7 @@ func Root(ctx context.Context, dir string) (string, error) {
 
 // Origin returns the URL of the checkout's origin remote. It may hold credentials.
 func Origin(ctx context.Context, dir string) (string, error) {
-	if err := checkVersion(); err != nil {
+	if err := checkVersion(ctx); err != nil {
 		return "", err
 	}
 	c, err := locate(ctx, dir)

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 )
 
 // MaxFile is the size in bytes of the largest file that is read or compared.
@@ -55,21 +56,24 @@ func (f objectFormat) digits() int {
 
 // New makes an empty repository in a temporary folder. The caller must close it.
 func New() (*Repo, error) {
-	if err := checkVersion(); err != nil {
+	// Less than a runner allows a cancelled step, so a git that hangs cannot cost it its outputs.
+	ctx, cancel := context.WithTimeoutCause(context.Background(), 6*time.Second, errors.New("git does not answer"))
+	defer cancel()
+	if err := checkVersion(ctx); err != nil {
 		return nil, err
 	}
 	return create(sha1)
 }
 
-func checkVersion() error {
-	cmd := exec.Command("git", "version")
-	cmd.Env = environment()
-	out, err := cmd.Output()
+func checkVersion(ctx context.Context) error {
+	out, err := command{args: []string{"version"}, env: environment()}.output(ctx)
 	var major, minor int
 	if err == nil {
-		_, err = fmt.Sscanf(string(out), "git version %d.%d", &major, &minor)
+		_, err = fmt.Sscanf(out, "git version %d.%d", &major, &minor)
 	}
 	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
 	case errors.Is(err, exec.ErrNotFound):
 		return errors.New("git was not found: install git 2.39 or later and put it on the PATH")
 	case err != nil:
