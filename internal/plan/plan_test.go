@@ -2,9 +2,7 @@ package plan
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
-	"os"
 	"reflect"
 	"regexp"
 	"slices"
@@ -15,11 +13,10 @@ import (
 
 	"diffproof/internal/change"
 	"diffproof/internal/finding"
+	"diffproof/internal/golden"
 	"diffproof/internal/policy"
 	"diffproof/internal/result"
 )
-
-var update = flag.Bool("update", false, "rewrite the golden files")
 
 // file is a changed file of 40 characters a line.
 func file(path string, lines int) *change.File {
@@ -314,16 +311,7 @@ func TestGolden(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	const golden = "testdata/deep.json"
-	if *update {
-		if err := os.WriteFile(golden, append(got, '\n'), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-	want, err := os.ReadFile(golden)
-	if diff := cmp.Diff(string(want), string(got)+"\n"); err != nil || diff != "" {
-		t.Errorf("%v\n%s", err, diff)
-	}
+	golden.Check(t, "testdata/deep.json", append(got, '\n'))
 }
 
 func FuzzPathsSurviveJSON(f *testing.F) {
