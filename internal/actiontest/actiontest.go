@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -41,6 +42,12 @@ func New(t testing.TB, base, head gittest.Files) *World {
 	return &World{Repo: repo, GitHub: githubtest.New(t, repo), Model: modeltest.New(t), t: t}
 }
 
+// Fork returns a world with servers of its own, in w's present state. The two
+// share the repository, which neither may then change.
+func (w *World) Fork(t testing.TB) *World {
+	return &World{Repo: w.Repo, GitHub: w.GitHub.Fork(t), Model: modeltest.New(t), t: t}
+}
+
 // Inputs are the Action's, by name.
 type Inputs map[string]string
 
@@ -55,6 +62,10 @@ type Step struct {
 	Workspace string
 	// Context may cancel the run.
 	Context context.Context
+	// Env replaces variables that the runner sets.
+	Env map[string]string
+	// Exec, if set, runs the Action in place of this process, and returns its exit code.
+	Exec func(ctx context.Context, env map[string]string, log io.Writer) int
 }
 
 // Comment adds a comment, and returns the step that it triggers.
@@ -105,10 +116,17 @@ func (w *World) Run(s Step) Run {
 		w.t.Fatal(err)
 	}
 
+	maps.Copy(env, s.Env)
+	if s.Exec == nil {
+		s.Exec = func(ctx context.Context, env map[string]string, log io.Writer) int {
+			return cli.Run(ctx, []string{"action"}, func(name string) string { return env[name] }, log, log)
+		}
+	}
+
 	w.Model.Play(s.Script)
 	var log bytes.Buffer
 	r := Run{Outputs: map[string]string{}, Workspace: s.Workspace, t: w.t}
-	r.Code = cli.Run(s.Context, []string{"action"}, func(name string) string { return env[name] }, &log, &log)
+	r.Code = s.Exec(s.Context, env, &log)
 	summary, _ := os.ReadFile(env["GITHUB_STEP_SUMMARY"]) // not every run has one
 	outputs, _ := os.ReadFile(env["GITHUB_OUTPUT"])
 	r.Log, r.Summary = log.String(), string(summary)
