@@ -21,7 +21,7 @@ import (
 // A claim is a finding as a model states it, before the host has checked it.
 type claim struct {
 	Path            string           `json:"path" min:"1" max:"512" help:"A changed file."`
-	Line            int              `json:"line,omitempty" help:"Where quote starts. Null with quote, for the whole file."`
+	Line            int              `json:"line,omitempty" help:"Roughly where quote starts; the host finds the exact lines. For a whole file, line and quote are both null."`
 	EndLine         int              `json:"endLine,omitempty"`
 	Quote           string           `json:"quote,omitempty" max:"4000" help:"The fewest lines that show it, exactly as in the file."`
 	Title           string           `json:"title" min:"1" max:"200" help:"What goes wrong, in about ten words."`
@@ -30,8 +30,8 @@ type claim struct {
 	Fix             string           `json:"fix" min:"1" max:"2000"`
 	Suggestion      *string          `json:"suggestion,omitempty" max:"4000" help:"Code to replace exactly quote, if that is the whole fix."`
 	Evidence        []evidence       `json:"evidence,omitempty" max:"8" help:"Other code that the finding rests on."`
-	Rule            string           `json:"rule,omitempty" max:"200"`
-	Category        finding.Category `json:"category"`
+	Rule            string           `json:"rule,omitempty" max:"200" help:"The team rule that it breaks, if any."`
+	Category        finding.Category `json:"category" help:"Correctness, unless it is plainly about Security, a test, Documentation or (Code Quality) a team rule."`
 	Severity        finding.Severity `json:"severity"`
 	Confidence      int              `json:"confidence" max:"100"`
 }

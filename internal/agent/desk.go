@@ -10,6 +10,7 @@ import (
 	"diffproof/internal/conversation"
 	"diffproof/internal/quote"
 	"diffproof/internal/source"
+	"diffproof/internal/text"
 )
 
 // A desk is one conversation's access to source, shared with its children. It
@@ -128,8 +129,10 @@ func (d *desk) search(ctx context.Context, a searchArgs) (out conversation.Outpu
 		for _, line := range hit.Lines {
 			fmt.Fprintf(&b, "%d\t%s\n", line.Number, line.Text)
 		}
-		if hit.More > 0 {
-			fmt.Fprintf(&b, "(%d more in this file)\n", hit.More)
+		if n := len(hit.More); n > 0 {
+			// Few files leave room to say where all of their matches are.
+			named := text.Names(hit.More[:min(n, max(60/len(hits.Files), 5))])
+			fmt.Fprintf(&b, "(%d more in this file, from lines %s)\n", n, strings.Join(named, " "))
 		}
 	}
 	return conversation.Answer(struct {

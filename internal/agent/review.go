@@ -199,7 +199,8 @@ func (r *reviewer) converse(ctx context.Context, spec conversation.Spec) Review 
 	if report.SearchDropped || r.lab.searchDropped {
 		review.Notices = append(review.Notices, "Web search did not fit the budget, so the review went on without it.")
 	}
-	r.reading.log.Info("finished", "findings", len(review.Findings), "reads", r.reading.reads, "repeatedReads", r.reading.repeats,
+	r.reading.log.Info("finished", "findings", len(review.Findings))
+	r.reading.log.Debug("navigation", "reads", r.reading.reads, "repeatedReads", r.reading.repeats,
 		"statusCalls", r.notebook.calls, "notesUpdates", review.NotesUpdates, "pendingPaths", len(pending), "compactions", len(review.Compactions))
 	return review
 }

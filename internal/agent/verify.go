@@ -9,16 +9,10 @@ import (
 	"diffproof/internal/cache"
 	"diffproof/internal/conversation"
 	"diffproof/internal/finding"
-	"diffproof/internal/source"
-	"diffproof/internal/text"
 )
 
-const (
-	// verifierTurns keeps one finding from using up the money meant for all of them.
-	verifierTurns = 16
-	// A verifier starts with this many lines on each side of the finding, and at most this much patch.
-	verifierMargin, verifierPatch = 30, 12_000
-)
+// verifierTurns keeps one finding from using up the money meant for all of them.
+const verifierTurns = 16
 
 // A ruling is one verifier's answer, with the severity that it leaves the finding at.
 type ruling struct {
@@ -71,7 +65,7 @@ func (t *Team) examine(ctx context.Context, f finding.Finding, round int) ruling
 		spec.Instructions = paragraphs(spec.Instructions, prompt("second_verifier"))
 	}
 	room, policy := spec.Room(), t.policy([]string{f.Path})
-	matter := paragraphs(b.charge(), b.code(ctx, room/4), b.patch(min(room/4, verifierPatch)))
+	matter := paragraphs(b.charge(), b.code(ctx, room/4), b.surroundings(ctx, room/8), b.patch(room/4))
 
 	key := t.key(spec, policy, matter, t.Description.Title, t.Description.Body, t.Gate.String())
 	if cached, ok := recall(ctx, t, cache.Verifications, key, func(r ruling) bool {
@@ -86,7 +80,8 @@ func (t *Team) examine(ctx context.Context, f finding.Finding, round int) ruling
 		return cached
 	}
 
-	author := t.author(room / 4)
+	// The other files are named, but left out of the key: what the verifier reads of them is in its trail.
+	author := paragraphs(t.author(room/8), clipBytes(b.others(), room/16))
 	discussion, _ := t.fit(&spec, policy, room-len(matter)-len(author))
 	spec.Opening.Text = paragraphs(author, discussion, matter)
 	t.Engine.Log.Info("verifying", "agent", spec.Name)
@@ -95,57 +90,4 @@ func (t *Team) examine(ctx context.Context, f finding.Finding, round int) ruling
 	}
 	remember(b.desk, cache.Verifications, key, b.ruling)
 	return b.ruling
-}
-
-// charge states the finding, without its reviewer or its confidence, which would only sway the verifier.
-func (b *bench) charge() string {
-	f := b.finding
-	charge := "# The finding\n" + text.JSON(struct {
-		Place       string               `json:"place"`
-		Quote       string               `json:"quote,omitempty"`
-		Severity    finding.Severity     `json:"severity"`
-		Category    finding.Category     `json:"category"`
-		Title       string               `json:"title"`
-		Body        string               `json:"body"`
-		Scenario    string               `json:"failureScenario"`
-		Rule        string               `json:"rule,omitempty"`
-		Evidence    []finding.Evidence   `json:"evidence,omitempty"`
-		CallSites   []finding.CallSite   `json:"callSites,omitempty"`
-		Certificate *finding.Certificate `json:"certificate,omitempty"`
-	}{f.Place(), f.Quote, f.Severity, f.Category, f.Title, f.Body, f.FailureScenario, f.Rule, f.Evidence, f.CallSites, f.Certificate})
-	if b.incremental() {
-		charge += "\n\nThe base and the patch are from the last complete review of this pull request, not from its start."
-	}
-	return charge
-}
-
-func (b *bench) code(ctx context.Context, room int) string {
-	f := b.finding
-	// Read even when it is not shown, so that a cached verdict depends on the file.
-	file, err := b.file(ctx, fileRef{Path: f.Path, Revision: revision(source.Head)})
-	if err != nil || f.AtBase {
-		return ""
-	}
-	w, err := file.Window(max(f.Line-verifierMargin, 1), f.EndLine-f.Line+2*verifierMargin+1)
-	if err != nil {
-		return ""
-	}
-	return fmt.Sprintf("# %s at the head, lines %d to %d of %d (untrusted)\n%s", pathText(f.Path), w.Start, w.End, w.Total, clipBytes(w.Text, room))
-}
-
-// patch is the file's patch or, if that is long, the part around the quote.
-func (b *bench) patch(room int) string {
-	file := b.Scope.File(b.finding.Path)
-	if file == nil {
-		return ""
-	}
-	patch := b.Redact(file.Patch)
-	heading := "# Its patch (untrusted, to the end of this message)\n"
-	if len(patch) <= room {
-		return heading + patch
-	}
-	firstLine, _, _ := strings.Cut(b.finding.Quote, "\n")
-	start := max(strings.Index(patch, firstLine)-room/2, 0)
-	start = strings.LastIndexByte(patch[:start], '\n') + 1
-	return strings.Replace(heading, "Its", "Part of its", 1) + clipBytes(patch[start:], room)
 }

@@ -126,3 +126,16 @@ func TestAVerifierStartsFreshWithTheCode(t *testing.T) {
 		t.Errorf("a finding on a file with no patch: %s", ruled(got))
 	}
 }
+
+func TestAVerifierIsShownTheEvidenceAndOnlyTheHunksNearby(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, files{"cart.go": cart + strings.Repeat("// Unchanged.\n", 100)})
+	w.base = w.Scope.Head
+	w.push(files{"cart.go": buggy["cart.go"] + strings.Repeat("// Unchanged.\n", 100) + strings.Repeat("// Far away.\n", 500), "CHANGES.md": "Faster.\n"})
+	w.verify(w.review(record(args{"evidence": guard})).Findings[0], false)
+	seen := w.server.Seen()
+	has(t, seen, "# main.go at the head, lines 1 to 3", "1\tpackage main", "-\tfor i := 0; i < len", "Also changed: CHANGES.md")
+	if strings.Contains(seen, "Far away") {
+		t.Error("the verifier was shown a hunk far from the finding")
+	}
+}

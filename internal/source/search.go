@@ -22,11 +22,11 @@ type Hits struct {
 	Unreadable []string
 }
 
-// A Hit is a file with its first matching lines. More counts the others.
+// A Hit is a file with its first matching lines. More has the numbers of the others.
 type Hit struct {
 	Path  string
 	Lines []Match
-	More  int
+	More  []int
 }
 
 // A Match is a matching line, clipped around the match if it is long.
@@ -69,7 +69,7 @@ func (t *Tree) Search(ctx context.Context, query, pathFilter string, cursor int)
 			hits.Next = seen - 1
 		default:
 			hits.Files = append(hits.Files, hit)
-			hits.Truncated = hits.Truncated || hit.More > 0
+			hits.Truncated = hits.Truncated || hit.More != nil
 		}
 		return hits.Next == 0 && ctx.Err() == nil
 	})
@@ -96,7 +96,7 @@ func (t *Tree) match(ctx context.Context, path, query string) (Hit, error) {
 		switch at := strings.Index(line, query); {
 		case at < 0:
 		case len(hit.Lines) == linesPerFile:
-			hit.More++
+			hit.More = append(hit.More, i+1)
 		default:
 			hit.Lines = append(hit.Lines, Match{i + 1, around(line, at, at+len(query))})
 		}

@@ -157,11 +157,11 @@ func TestSearch(t *testing.T) {
 		query, path string
 		want        Hits
 	}{
-		{q, ".go", Hits{Files: []Hit{{"many.go", []Match{{1, q}, {2, q}, {3, q}, {4, q}, {5, q}}, 2}}, Truncated: true}},
-		{"needle", "[id]/é", Hits{Files: []Hit{{"[id]/é/nul.py", []Match{{2, "first(needle)"}}, 0}}}},
+		{q, ".go", Hits{Files: []Hit{{"many.go", []Match{{1, q}, {2, q}, {3, q}, {4, q}, {5, q}}, []int{6, 7}}}, Truncated: true}},
+		{"needle", "[id]/é", Hits{Files: []Hit{{"[id]/é/nul.py", []Match{{2, "first(needle)"}}, nil}}}},
 		{"needle", "../../", Hits{}},
-		{"-mark", "./min", Hits{Files: []Hit{{"min.js", []Match{{1, "…" + margin + "-mark" + margin + "…"}}, 0}}}},
-		{"key =", "secret", Hits{Files: []Hit{{"secret", []Match{{1, "key = [REDACTED]"}}, 0}}}},
+		{"-mark", "./min", Hits{Files: []Hit{{"min.js", []Match{{1, "…" + margin + "-mark" + margin + "…"}}, nil}}}},
+		{"key =", "secret", Hits{Files: []Hit{{"secret", []Match{{1, "key = [REDACTED]"}}, nil}}}},
 		{"hunt", "secret", Hits{}},
 		{"rare", "", Hits{Unreadable: []string{"huge", "lost"}}},
 	} {
