@@ -1,0 +1,77 @@
+package main
+
+import (
+	"errors"
+	"os/exec"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"diffproof/internal/actiontest"
+	"diffproof/internal/githubtest"
+	"diffproof/internal/golden"
+	"diffproof/internal/modeltest"
+)
+
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"diffproof": main}) }
+
+type worldKey struct{}
+
+// models are the behaviours that a script can choose with "model NAME".
+var models = map[string]func() modeltest.Script{
+	"clean":  func() modeltest.Script { return modeltest.Diligent },
+	"finds":  func() modeltest.Script { return actiontest.Finds(actiontest.Finding(nil)) },
+	"doubts": func() modeltest.Script { return actiontest.Finds(actiontest.Finding(modeltest.Args{"confidence": 40})) },
+	"refuses": func() modeltest.Script {
+		return func(*modeltest.Request) modeltest.Reply { return modeltest.Reply{Status: 401} }
+	},
+}
+
+// TestScripts runs the command as a user would. $REPO is a checkout whose branch
+// breaks line 5 of queue.go, and is pull request 7 on a loopback GitHub.
+func TestScripts(t *testing.T) {
+	world := func(ts *testscript.TestScript) *actiontest.World { return ts.Value(worldKey{}).(*actiontest.World) }
+	counts := func(what string, count func(*actiontest.World) int) func(*testscript.TestScript, bool, []string) {
+		return func(ts *testscript.TestScript, _ bool, args []string) {
+			if got := strconv.Itoa(count(world(ts))); got != args[0] {
+				ts.Fatalf("%s %s, want %s", got, what, args[0])
+			}
+		}
+	}
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata/script", RequireExplicitExec: true, UpdateScripts: golden.Updating(),
+		Setup: func(env *testscript.Env) error {
+			w := actiontest.Buggy(env.T().(testing.TB))
+			env.Values[worldKey{}] = w
+			env.Vars = append(env.Vars,
+				"REPO="+w.Repo.Dir, "HOME="+env.WorkDir, "GIT_CEILING_DIRECTORIES="+env.WorkDir, "GIT_CONFIG_NOSYSTEM=1",
+				"GIT_AUTHOR_NAME=t", "GIT_AUTHOR_EMAIL=t@example.com", "GIT_COMMITTER_NAME=t", "GIT_COMMITTER_EMAIL=t@example.com",
+				"OPENAI_API_KEY="+actiontest.Key, "OPENAI_BASE_URL="+w.Model.URL,
+				"GITHUB_TOKEN="+githubtest.Token, "GITHUB_SERVER_URL="+w.GitHub.URL, "GITHUB_API_URL="+w.GitHub.APIURL)
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			// model NAME also forgets the requests so far.
+			"model":    func(ts *testscript.TestScript, _ bool, args []string) { world(ts).Model.Play(models[args[0]]()) },
+			"requests": counts("model requests", func(w *actiontest.World) int { return len(w.Model.Requests()) }),
+			"reviews":  counts("reviews", func(w *actiontest.World) int { return len(w.GitHub.Snapshot().Reviews) }),
+			"seen": func(ts *testscript.TestScript, negated bool, args []string) {
+				if strings.Contains(world(ts).Model.Seen(), args[0]) == negated {
+					ts.Fatalf("was the model shown %q? %v", args[0], negated)
+				}
+			},
+			// exits CODE COMMAND...
+			"exits": func(ts *testscript.TestScript, _ bool, args []string) {
+				code, err := 0, ts.Exec(args[1], args[2:]...)
+				if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+					code, err = exit.ExitCode(), nil
+				}
+				if ts.Check(err); strconv.Itoa(code) != args[0] {
+					ts.Fatalf("exit code %d, want %s", code, args[0])
+				}
+			},
+		},
+	})
+}
