@@ -39,10 +39,13 @@ func (r *Run) account(o *result.Outcome, p plan.Plan, reviews map[string]agent.R
 			*list = append(*list, result.Omission{Path: f.Path, Reason: reason})
 		}
 		now := scope.File(f.Path)
-		if now != nil {
+		// A text file that one push deletes and the next adds as a binary is, in all, text turned binary.
+		if now != nil && (now.Class != change.Ignored || f.Class != change.Excluded) {
 			f = now
 		}
 		switch {
+		case r.env.Settings.Rules.ChecksOnly && f.Class == change.Excluded && f.Patch == "":
+			omit(&o.Excluded, f.Reason) // the checks could not read it either
 		case r.env.Settings.Rules.ChecksOnly && f.Class != change.Ignored:
 			omit(&o.Ignored, "checks only, so no model read it")
 		case now != nil && f.Class == change.Excluded:

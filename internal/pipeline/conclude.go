@@ -68,7 +68,7 @@ func (r *Run) measure(res *result.Result) {
 		res.Outcome.Ceiling = &c.Amount
 	}
 	if r.ledger.Overrun() {
-		res.Notices = append(res.Notices, text.Sentence(budget.ErrOverrun.Error()))
+		res.Notices = appendNew(res.Notices, text.Sentence(budget.ErrOverrun.Error()))
 	}
 	res.Telemetry.Duration, res.Telemetry.Stages, res.Telemetry.CacheHitRate = time.Since(r.began), maps.Clone(r.stages), r.cache.HitRates()
 }
@@ -123,6 +123,9 @@ func (r *Run) findGaps(res *result.Result, p plan.Plan, reviews map[string]agent
 			for _, problem := range problems {
 				o.Reasons = appendNew(o.Reasons, text.Sentence(problem))
 			}
+		case !ran:
+			// Its reviewer is best-effort, but what that found may have been blocking.
+			require(finding.CoverageMarker(a.Reviewer), "A reviewer's results were lost", problems[0])
 		case review.Overflow:
 			require(finding.MarkerAgentFailure, "Findings were lost", fmt.Sprintf("the reviewer %s had more findings than it could keep", a.Reviewer))
 		default:
@@ -140,7 +143,7 @@ func (r *Run) findGaps(res *result.Result, p plan.Plan, reviews map[string]agent
 		}
 	}
 	if n := len(o.Excluded) - len(p.Excluded); n > 0 {
-		require(finding.CoverageMarker("files"), "Some files cannot be reviewed", text.Count(n, "file")+" could not be given to a reviewer")
+		require(finding.CoverageMarker("files"), "Some files cannot be reviewed", text.Count(n, "file")+" could not be reviewed")
 	}
 	if len(o.Pending) > 0 && len(o.Reasons) == 0 {
 		require(finding.CoverageMarker("files"), "Some files were not read", text.Count(len(o.Pending), "file")+" went unread")

@@ -107,7 +107,7 @@ func Open(ctx context.Context, env Env, in Input) (*Job, error) {
 	if err := j.readPolicy(ctx); err != nil {
 		return nil, err
 	}
-	j.timed("change", func() { j.whole, err = j.Difference(ctx, in.Subject.Base) })
+	j.timed("change", func() { j.whole, err = j.read(ctx, in.Subject.Base, in.Subject.Head, in.Paths) })
 	if errors.Is(err, change.ErrNoMatch) {
 		return nil, settings.Error{Err: err}
 	} else if err != nil {
@@ -116,6 +116,11 @@ func Open(ctx context.Context, env Env, in Input) (*Job, error) {
 	j.library = j.newLibrary(in.Subject.Base)
 	// Before anything is shown to a model, so that the redactor knows every secret in the change.
 	j.timed("checks", func() { j.check(ctx) })
+	if !env.Settings.Rules.ChecksOnly {
+		if err := j.readGuidance(ctx); err != nil {
+			return nil, err
+		}
+	}
 	return j, nil
 }
 
@@ -125,9 +130,32 @@ func (j *Job) timed(stage string, f func()) {
 	j.stages[stage] += time.Since(began)
 }
 
-// Difference reads the change from a commit to the head, under the policy.
+func (j *Job) read(ctx context.Context, from, to string, paths []string) (*change.Change, error) {
+	return change.Read(ctx, j.in.Repo, from, to, change.Options{Policy: j.in.Tip, Ignore: j.policy.Ignore.Match, Paths: paths})
+}
+
+// Difference reads the change from a reviewed commit to the head. It fails if
+// that edits content which no model was shown: a file that came in as a binary
+// would otherwise become code by an edit that shows only a few of its lines.
 func (j *Job) Difference(ctx context.Context, from string) (*change.Change, error) {
-	return change.Read(ctx, j.in.Repo, from, j.in.Subject.Head, change.Options{Policy: j.in.Tip, Ignore: j.policy.Ignore.Match, Paths: j.in.Paths})
+	delta, err := j.read(ctx, from, j.in.Subject.Head, j.in.Paths)
+	if err != nil {
+		return nil, err
+	}
+	edited := slices.DeleteFunc(delta.Admitted(), func(f *change.File) bool { return f.Status != change.Modified })
+	if len(edited) == 0 {
+		return delta, nil
+	}
+	reviewed, err := j.read(ctx, j.in.Subject.Base, from, nil)
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range edited {
+		if old := reviewed.File(f.Path); old != nil && old.Class == change.Ignored {
+			return nil, fmt.Errorf("it edits %s, which that review ignored", f.Path)
+		}
+	}
+	return delta, nil
 }
 
 // Whole returns the whole change.
@@ -178,10 +206,7 @@ func (j *Job) readPolicy(ctx context.Context) (err error) {
 	if j.policy, err = policy.Parse(s.Config, j.config); err != nil {
 		return settings.Error{Err: err}
 	}
-	if s.Rules.ChecksOnly {
-		return nil
-	}
-	return j.readGuidance(ctx)
+	return nil
 }
 
 // subject identifies the change by its content, so that a recording fits any commits that hold it.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"diffproof/internal/agent"
 	"diffproof/internal/budget"
@@ -22,6 +23,8 @@ import (
 const (
 	stageVersion = 1
 	planFile     = "plan.json"
+	// maxShards is the most jobs that GitHub allows a matrix.
+	maxShards = 256
 )
 
 // A stageFile is a value that is bound to its purpose, and checked for damage.
@@ -36,8 +39,24 @@ type stageFile[T any] struct {
 type shardedPlan struct {
 	Plan   plan.Plan    `json:"plan"`
 	Shards []plan.Shard `json:"shards"`
-	// Bill is what planning cost.
-	Bill budget.Bill `json:"bill"`
+	// Spending is what planning cost.
+	Spending spending `json:"spending"`
+}
+
+// A spending is the ledger of one stage.
+type spending struct {
+	Bill    budget.Bill `json:"bill"`
+	Overrun bool        `json:"overrun,omitempty"`
+}
+
+func (r *Run) spending() spending { return spending{r.ledger.Bill(), r.ledger.Overrun()} }
+
+// charge adds another stage's spending, whose overrun stops this stage's too.
+func (r *Run) charge(s spending) {
+	if r.ledger.Charge(s.Bill); s.Overrun {
+		r.assignment.NoModel = budget.ErrOverrun.Error()
+		r.notices = appendNew(r.notices, text.Sentence(r.assignment.NoModel))
+	}
 }
 
 func checksum[T any](purpose cache.Key, value T) cache.Key {
@@ -69,17 +88,20 @@ func billFile(shard string) string { return "shard_" + shard + ".json" }
 
 // planSubject digests all that the stages must agree on.
 func (r *Run) planSubject() cache.Key {
-	in := r.planInput()
-	return cache.NewKey(r.in.Subject.Base, r.team.Scope.Base, r.team.Scope.Head, r.Rules(), string(in.Depth), in.Model, fmt.Sprint(in.FollowUpBatches, len(in.Files)))
+	in, ceiling := r.planInput(), "off"
+	if c := r.env.Settings.Ceiling; c != nil {
+		ceiling = strconv.FormatInt(int64(c.Amount), 10)
+	}
+	return cache.NewKey(r.in.Subject.Base, r.team.Scope.Base, r.team.Scope.Head, r.Rules(), string(in.Depth), in.Model, ceiling, fmt.Sprint(in.FollowUpBatches, len(in.Files)))
 }
 
 // planShards writes the plan, and returns the ids of its shards.
 func (r *Run) planShards(ctx context.Context) ([]string, error) {
 	withheld := r.withhold()
-	p := shardedPlan{Plan: r.plan(ctx), Bill: r.ledger.Bill()}
+	p := shardedPlan{Plan: r.plan(ctx), Spending: r.spending()}
 	var shared budget.Microdollars
 	if c := r.assignment.Ceiling; c != nil {
-		shared = max(c.Amount-withheld-p.Bill.Total(), 0)
+		shared = max(c.Amount-withheld-p.Spending.Bill.Total(), 0)
 	}
 	p.Shards = p.Plan.Shards(r.env.Settings.Shards, shared)
 	var ids []string
@@ -115,6 +137,7 @@ func (r *Run) reviewShard(ctx context.Context) error {
 		return settings.Errorf("shard is %q: want one of the plan's, from 0 to %d", s.Shard, len(file.Value.Shards)-1)
 	}
 	shard := file.Value.Shards[i]
+	r.charge(spending{Overrun: file.Value.Spending.Overrun})
 	if c := r.assignment.Ceiling; c != nil {
 		share := min(shard.Ceiling, c.Amount)
 		r.ledger = budget.NewLedger(s.Card, s.Tier, &budget.Ceiling{Amount: share, Origin: fmt.Sprintf("%s, of which a shard had %v", c.Origin, share)})
@@ -125,7 +148,7 @@ func (r *Run) reviewShard(ctx context.Context) error {
 	for id, review := range r.review(ctx, agents) {
 		failures = append(failures, writeStage(dir, agentFile(id), file.Sum, review))
 	}
-	return errors.Join(append(failures, writeStage(dir, billFile(shard.ID), file.Sum, r.ledger.Bill()))...)
+	return errors.Join(append(failures, writeStage(dir, billFile(shard.ID), file.Sum, r.spending()))...)
 }
 
 // collect concludes a sharded review. Any file that is missing, damaged or from
@@ -133,16 +156,20 @@ func (r *Run) reviewShard(ctx context.Context) error {
 func (r *Run) collect(ctx context.Context) *result.Result {
 	dir := r.env.Output
 	file, err := r.readPlan()
-	r.ledger.Charge(file.Value.Bill)
+	r.charge(file.Value.Spending)
 	for _, shard := range file.Value.Shards {
-		if bill, err := readStage[budget.Bill](dir, billFile(shard.ID)); err == nil && bill.For == file.Sum {
-			r.ledger.Charge(bill.Value)
-			if r.assignment.Ceiling != nil && bill.Value.Total() > shard.Ceiling {
-				r.assignment.NoModel = budget.ErrOverrun.Error()
-				r.notices = appendNew(r.notices, text.Sentence(r.assignment.NoModel))
-			}
+		if bill, err := readStage[spending](dir, billFile(shard.ID)); err == nil && bill.For == file.Sum {
+			r.charge(bill.Value)
 		} else if len(shard.Agents) > 0 {
 			r.ledger.Charge(budget.Bill{Reserved: shard.Ceiling})
+		}
+	}
+	if file.Value.Shards == nil {
+		// With no plan to list the shards, whatever bills there are must still count towards the pull request's ceiling.
+		for id := range maxShards {
+			if bill, err := readStage[spending](dir, billFile(strconv.Itoa(id))); err == nil {
+				r.charge(bill.Value)
+			}
 		}
 	}
 	if err != nil {

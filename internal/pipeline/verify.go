@@ -37,7 +37,13 @@ func (r *Run) judge(ctx context.Context, p plan.Plan, reviews map[string]agent.R
 	slices.SortFunc(candidates, finding.Compare)
 	var causes []cause
 	for _, f := range candidates {
-		i := slices.IndexFunc(causes, func(c cause) bool { return !slices.Contains(c.agents, author[f.ID]) && sameCause(c.findings[0], f) })
+		// A dismissal covers its own code, and must not cover a report elsewhere that happens to cite it.
+		buries := func(other finding.Finding) bool {
+			return r.assignment.Dismissed[other.Fingerprint] != nil && !samePlace(other, f)
+		}
+		i := slices.IndexFunc(causes, func(c cause) bool {
+			return !slices.Contains(c.agents, author[f.ID]) && sameCause(c.findings[0], f) && !slices.ContainsFunc(c.findings, buries)
+		})
 		if i < 0 {
 			i, causes = len(causes), append(causes, cause{})
 		}
@@ -102,12 +108,17 @@ func (r *Run) verify(ctx context.Context, f finding.Finding) finding.Finding {
 // sameCause errs towards two findings: a repeat is a nuisance, but a wrong merge hides a defect.
 func sameCause(a, b finding.Finding) bool {
 	switch alike := likeness(a.Title, b.Title); {
-	case a.Path == b.Path && a.AtBase == b.AtBase && a.Line <= b.EndLine && b.Line <= a.EndLine:
+	case samePlace(a, b):
 		return alike >= 0.5 || alike >= 0.2 && a.Category == b.Category
 	case cites(a, b) || cites(b, a):
 		return alike >= 0.4
 	}
 	return false
+}
+
+// samePlace reports whether two findings share a line or, having none, their quote.
+func samePlace(a, b finding.Finding) bool {
+	return a.Path == b.Path && a.AtBase == b.AtBase && a.Line <= b.EndLine && b.Line <= a.EndLine && (a.Line > 0 || a.Quote == b.Quote)
 }
 
 // cites reports whether a rests on the lines that b is about.
