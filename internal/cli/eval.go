@@ -1,0 +1,220 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"diffproof/internal/budget"
+	"diffproof/internal/escape"
+	"diffproof/internal/eval"
+	"diffproof/internal/evalcase"
+	"diffproof/internal/github"
+	"diffproof/internal/pipeline"
+	"diffproof/internal/settings"
+	"diffproof/internal/text"
+)
+
+// evalSettings shape a review. The rest are about pull requests, outputs and caches.
+var evalSettings = []string{
+	"model", "verifier-model", "research-model", "base-url", "api", "prices", "effort", "service-tier", "depth", "web-search",
+	"max-cost-usd", "timeout", "context-tokens", "compaction", "research", "dependency-sources", "max-reviewers",
+	"min-confidence", "fail-on", "checks-only", "config",
+}
+
+var reportFormats = []string{"text", "json"}
+
+// The largest files that eval reads, in megabytes.
+const (
+	maxCaseFile = 8
+	maxRunFile  = 256
+)
+
+type evalOptions struct {
+	out, repos, total, judge, format string
+	only                             []string
+	verbose                          bool
+}
+
+func (a *app) evalCommand() *cobra.Command {
+	var o evalOptions
+	cmd := &cobra.Command{
+		Use:   "eval [flags] CASES.yaml",
+		Short: "Measure the reviewer on changes with known defects",
+		Long: `Review each case of a file once, and report what was detected, what was raised on clean changes, and the cost.
+It exits 0 if every case was run, whatever the scores, and 3 if some were not.`,
+		Example: `  diffproof eval mine > cases.yaml
+  diffproof eval cases.yaml --depth quick --out quick.json
+  diffproof eval cases.yaml --depth deep --out deep.json
+  diffproof eval compare quick.json deep.json`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			s, err := a.parseSettings(cmd.Flags())
+			if err := cmp.Or(err, checkFormat(o.format, reportFormats)); err != nil {
+				return err
+			}
+			report, err := a.eval(cmd.Context(), s, args[0], o)
+			if report == nil {
+				return err
+			}
+			if n := report.Totals.NotRun; err == nil && n > 0 {
+				err = fmt.Errorf("%d of %s did not run", n, text.Count(len(report.Cases), "case"))
+			}
+			return errors.Join(err, showReport(a.stdout, report, o.format))
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.out, "out", "", "Keep the run in this file, and resume from it if it exists.")
+	flags.StringArrayVar(&o.only, "case", nil, "Run only the case with this id. Repeat it for more.")
+	flags.StringVar(&o.repos, "repos", "", "A folder of clones, as owner/name, to use in place of fetching.")
+	flags.StringVar(&o.total, "max-total-usd", "25", "The most that the whole run may spend, resumptions and the judge included; or off.")
+	flags.StringVar(&o.judge, "judge-model", "", "Have this model label whether each matching finding names the defect's cause.")
+	flags.StringVar(&o.format, "format", "text", "text or json.")
+	flags.BoolVarP(&o.verbose, "verbose", "v", false, "Log every turn.")
+	addSettings(flags, evalSettings...)
+	cmd.AddCommand(a.compareCommand(), a.mineCommand())
+	return cmd
+}
+
+// eval returns a report once the bench has started, whatever stops it.
+func (a *app) eval(ctx context.Context, s *settings.Settings, file string, o evalOptions) (*eval.Report, error) {
+	cases, err := readCases(file, o.only)
+	if err != nil {
+		return nil, err
+	}
+	log, done := a.progress(o.verbose)
+	defer done()
+	s.CacheDir = ""
+	env, err := a.newEnv(s, log, "")
+	if err != nil {
+		return nil, err
+	}
+	bench, err := a.newBench(ctx, env, filepath.Dir(file), o)
+	if err != nil {
+		return nil, err
+	}
+	var run *eval.Run
+	if o.out != "" {
+		if run, err = readRun(o.out); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	if run, err = bench.Resume(run); err != nil {
+		return nil, badFile(o.out, err)
+	}
+	trials, err := run.Enrol(cases)
+	if err != nil {
+		return nil, badFile(o.out, err)
+	}
+	if err := bench.Save(run); err != nil {
+		return nil, settings.Error{Err: err}
+	}
+	if err = bench.Run(ctx, run, trials); err != nil && o.out != "" {
+		err = fmt.Errorf("%w; a rerun with --out %s resumes", err, o.out)
+	}
+	return new(run.Report(trials)), err
+}
+
+func (a *app) newBench(ctx context.Context, env pipeline.Env, dir string, o evalOptions) (*eval.Bench, error) {
+	b := &eval.Bench{
+		Env: env, Judge: o.judge,
+		Source: eval.Source{
+			Dir: dir, Repos: o.repos, Server: env.Server, Token: env.Settings.GitHubToken,
+			API: func(repository string) (*github.Client, error) { return a.clientOf(ctx, env, repository) },
+		},
+		Save: func(run *eval.Run) error {
+			if o.out == "" {
+				return nil
+			}
+			return run.Save(o.out)
+		},
+	}
+	if !strings.EqualFold(o.total, "off") {
+		amount, err := budget.ParseDollars(o.total)
+		if err != nil || amount == 0 {
+			return nil, settings.Errorf("max-total-usd is %q: want an amount in dollars above zero, such as 25, or off", o.total)
+		}
+		b.Total = &budget.Ceiling{Amount: amount, Origin: fmt.Sprintf("max-total-usd is %v", amount)}
+	}
+	if info, err := os.Stat(cmp.Or(o.repos, ".")); err != nil || !info.IsDir() {
+		return nil, settings.Errorf("--repos %q is not a folder", o.repos)
+	}
+	if err := b.Check(); err != nil {
+		return nil, settings.Error{Err: err}
+	}
+	return b, nil
+}
+
+// clientOf reaches a case's repository as a review of its pull requests would.
+func (a *app) clientOf(ctx context.Context, env pipeline.Env, repository string) (*github.Client, error) {
+	there := *a
+	there.getenv = func(name string) string {
+		if name == "GITHUB_REPOSITORY" {
+			return repository
+		}
+		return a.getenv(name)
+	}
+	host, err := there.host(ctx, env, "")
+	return host.Client, err
+}
+
+// readCases returns the cases of a file or, if any ids are given, those alone.
+func readCases(name string, only []string) ([]evalcase.Case, error) {
+	data, err := readWhole(name, maxCaseFile)
+	if err != nil {
+		return nil, err
+	}
+	cases, err := evalcase.Parse(name, data)
+	if err != nil {
+		return nil, settings.Error{Err: err}
+	}
+	for _, id := range only {
+		if !slices.ContainsFunc(cases, func(c evalcase.Case) bool { return c.ID == id }) {
+			return nil, settings.Errorf("%s has no case %q", name, id)
+		}
+	}
+	return slices.DeleteFunc(cases, func(c evalcase.Case) bool { return only != nil && !slices.Contains(only, c.ID) }), nil
+}
+
+func readRun(name string) (*eval.Run, error) {
+	data, err := readWhole(name, maxRunFile)
+	if err != nil {
+		return nil, err
+	}
+	run, err := eval.Parse(data)
+	if err != nil {
+		return nil, badFile(name, err)
+	}
+	return run, nil
+}
+
+func readWhole(name string, megabytes int64) ([]byte, error) {
+	data, err := readFile(name, megabytes<<20+1)
+	if int64(len(data)) > megabytes<<20 {
+		return nil, settings.Errorf("%s is larger than %d MB", name, megabytes)
+	}
+	return data, err
+}
+
+func showReport(w io.Writer, report interface{ Text() string }, format string) error {
+	shown := escape.Log(report.Text())
+	if format == "json" {
+		data, err := json.MarshalIndent(report, "", "  ")
+		if err != nil {
+			return err
+		}
+		shown = escape.JSON(string(data)) + "\n"
+	}
+	_, err := io.WriteString(w, shown)
+	return err
+}

@@ -1,0 +1,151 @@
+package eval
+
+import (
+	"fmt"
+	"slices"
+
+	"diffproof/internal/budget"
+	"diffproof/internal/text"
+)
+
+// A Report scores some of a run's trials.
+type Report struct {
+	Settings  Setup  `json:"settings"`
+	Tolerance int    `json:"tolerance_lines"`
+	Judge     string `json:"judge,omitempty"`
+
+	Cases  []Score `json:"cases"`
+	Totals Totals  `json:"totals"`
+	// Spent is all that the run has cost, with the judge, abandoned reviews and cases that are not listed.
+	Spent budget.Microdollars `json:"spent_microusd"`
+}
+
+// A Score is how one case went. One that was not run has no counts.
+type Score struct {
+	ID       string   `json:"id"`
+	Language string   `json:"language,omitempty"`
+	State    State    `json:"state"`
+	Reasons  []string `json:"reasons,omitempty"`
+	Clean    bool     `json:"clean"`
+
+	Defects      []Detection         `json:"defects,omitempty"`
+	Findings     int                 `json:"findings"`
+	Gating       int                 `json:"gating_findings"`
+	Cost         budget.Microdollars `json:"cost_microusd"`
+	Milliseconds int64               `json:"milliseconds"`
+}
+
+// A Detection is what became of one defect.
+type Detection struct {
+	Place
+	// By has the ids of the standing findings at its place.
+	By []string `json:"detected_by"`
+	// SameCause is false for a miss, and nil while a label that could make it true is lacking.
+	SameCause *bool `json:"same_cause_model_labelled"`
+}
+
+func (d Detection) detected() bool { return len(d.By) > 0 }
+
+// Totals sum the cases that were run.
+type Totals struct {
+	NotRun   int  `json:"not_run"`
+	Detected Rate `json:"detected"`
+	// SameCause is nil without a judge. It leaves out the Unlabelled defects.
+	SameCause  *Rate `json:"same_cause_model_labelled,omitempty"`
+	Unlabelled int   `json:"unlabelled,omitempty"`
+	// An incomplete review of a clean change can raise an alarm, but is never counted as quiet.
+	CleanFlagged  Rate `json:"clean_with_findings"`
+	CleanGated    Rate `json:"clean_with_gating_findings"`
+	CleanFindings int  `json:"findings_on_clean"`
+	CleanGating   int  `json:"gating_findings_on_clean"`
+
+	Incomplete   Rate                `json:"incomplete"`
+	Cost         budget.Microdollars `json:"cost_microusd"`
+	Milliseconds int64               `json:"milliseconds"`
+}
+
+// Report scores the given trials of r.
+func (r *Run) Report(trials []*Trial) Report {
+	report := Report{Settings: r.Settings, Tolerance: Tolerance, Judge: r.Judge, Spent: r.Spent()}
+	for _, t := range trials {
+		report.Cases = append(report.Cases, score(t))
+	}
+	report.Totals = total(report.Cases, r.Judge != "")
+	return report
+}
+
+func score(t *Trial) Score {
+	s := Score{ID: t.ID, Language: t.Language, State: t.State, Reasons: t.Reasons, Clean: len(t.Defects) == 0}
+	if t.State == NotRun {
+		return s
+	}
+	s.Cost, s.Milliseconds = t.Bill.Total(), t.Milliseconds
+	s.Findings = count(t.Findings, Finding.Stands)
+	s.Gating = count(t.Findings, func(f Finding) bool { return f.Gates })
+	for i, defect := range t.Defects {
+		d := Detection{Place: Place{defect.File, defect.Lines}, By: []string{}}
+		same, open := false, false
+		for _, m := range t.matches(i) {
+			label, labelled := t.label(m)
+			d.By, same, open = append(d.By, m.finding.ID), same || label.SameCause, open || !labelled
+		}
+		if same || !open {
+			d.SameCause = &same
+		}
+		s.Defects = append(s.Defects, d)
+	}
+	return s
+}
+
+// outcome is the score in a few words.
+func (s Score) outcome() string {
+	words := fmt.Sprintf("%d of %s detected", count(s.Defects, Detection.detected), text.Count(len(s.Defects), "defect"))
+	if s.Clean {
+		words = fmt.Sprintf("%s on a clean change, %d gating", text.Count(s.Findings, "finding"), s.Gating)
+	}
+	switch s.State {
+	case NotRun:
+		return "not run"
+	case Incomplete:
+		return words + ", incomplete"
+	default:
+		return words
+	}
+}
+
+func total(all []Score, judged bool) (t Totals) {
+	ran := slices.DeleteFunc(slices.Clone(all), func(s Score) bool { return s.State == NotRun })
+	var defects []Detection
+	for _, s := range ran {
+		defects = append(defects, s.Defects...)
+		t.Cost, t.Milliseconds = t.Cost+s.Cost, t.Milliseconds+s.Milliseconds
+		if s.Clean {
+			t.CleanFindings, t.CleanGating = t.CleanFindings+s.Findings, t.CleanGating+s.Gating
+		}
+	}
+	t.NotRun = len(all) - len(ran)
+	t.Detected = newRate(count(defects, Detection.detected), len(defects))
+	t.Incomplete = newRate(count(ran, func(s Score) bool { return s.State == Incomplete }), len(ran))
+	alarms := func(raised func(Score) bool) Rate {
+		return newRate(count(ran, func(s Score) bool { return s.Clean && raised(s) }),
+			count(ran, func(s Score) bool { return s.Clean && (raised(s) || s.State == Complete) }))
+	}
+	t.CleanFlagged, t.CleanGated = alarms(func(s Score) bool { return s.Findings > 0 }), alarms(func(s Score) bool { return s.Gating > 0 })
+	if judged {
+		t.Unlabelled = count(defects, Detection.unlabelled)
+		t.SameCause = new(newRate(count(defects, Detection.sameCause), len(defects)-t.Unlabelled))
+	}
+	return t
+}
+
+func (d Detection) unlabelled() bool { return d.SameCause == nil }
+func (d Detection) sameCause() bool  { return d.SameCause != nil && *d.SameCause }
+
+func count[T any](list []T, counts func(T) bool) (n int) {
+	for _, item := range list {
+		if counts(item) {
+			n++
+		}
+	}
+	return n
+}

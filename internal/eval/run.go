@@ -1,0 +1,150 @@
+// Package eval measures the reviewer on changes with known defects. A [Bench]
+// fills a [Run] with what each review found and cost, and every score is
+// derived from that record.
+package eval
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"diffproof/internal/budget"
+	"diffproof/internal/evalcase"
+	"diffproof/internal/finding"
+)
+
+// Version is the run file's. Within it, fields may be added but never removed or given another meaning.
+const Version = 1
+
+// A Run is the record of one set of settings on some cases. Its JSON form is the run file.
+type Run struct {
+	Version  int   `json:"eval_version"`
+	Settings Setup `json:"settings"`
+	// Judge is the model that gave the labels, if any.
+	Judge  string   `json:"judge,omitempty"`
+	Trials []*Trial `json:"cases"`
+}
+
+// State says how far a trial got.
+type State string
+
+// The states. A trial that is not run is in no score, and is tried again by the next [Bench.Run].
+const (
+	NotRun     State = "not_run"
+	Complete   State = "complete"
+	Incomplete State = "incomplete"
+)
+
+// A Trial is a case and its review.
+type Trial struct {
+	evalcase.Case
+	State State `json:"state"`
+	// Reasons are sentences that say why the state is not [Complete].
+	Reasons []string `json:"reasons,omitempty"`
+	// Findings holds the rejected ones too, which are in no score.
+	Findings []Finding `json:"findings,omitempty"`
+	Labels   []Label   `json:"labels,omitempty"`
+	// Bill and Milliseconds are the last review's.
+	Bill         budget.Bill `json:"bill,omitzero"`
+	Milliseconds int64       `json:"milliseconds"`
+	// Spent is all that the case has cost: abandoned reviews and the judge too.
+	Spent budget.Microdollars `json:"spent_microusd"`
+}
+
+// A Finding is a review's finding, with what scoring needs to know of it.
+type Finding struct {
+	finding.Finding
+	Gates  bool    `json:"gates"`
+	Places []Place `json:"places,omitempty"`
+}
+
+// A Place is the first and last of some lines at the head.
+type Place struct {
+	File  string `json:"file"`
+	Lines [2]int `json:"lines"`
+}
+
+// A Label is a judge model's answer on whether a finding, by id, names the cause of a defect, by index.
+type Label struct {
+	Defect    int    `json:"defect"`
+	Finding   string `json:"finding"`
+	SameCause bool   `json:"same_cause"`
+	Reason    string `json:"reason"`
+}
+
+// Parse reads a run file.
+func Parse(data []byte) (*Run, error) {
+	var r Run
+	// Whatever else fails to decode, a newer file is called newer.
+	switch err := json.Unmarshal(data, &r); {
+	case r.Version > Version:
+		return nil, fmt.Errorf("the run file has version %d, and this diffproof reads version %d: upgrade it", r.Version, Version)
+	case err != nil:
+		return nil, fmt.Errorf("not a run file: %w", err)
+	case r.Version < 1:
+		return nil, errors.New("not a run file: it has no eval_version (run files come from --out)")
+	}
+	seen := map[string]bool{}
+	for i, t := range r.Trials {
+		if t == nil || t.ID == "" || seen[t.ID] || t.Spent < 0 || !slices.Contains([]State{NotRun, Complete, Incomplete}, t.State) {
+			return nil, fmt.Errorf("the run file is damaged: case %d needs an id of its own, a known state and a cost from zero up", i+1)
+		}
+		seen[t.ID] = true
+	}
+	return &r, nil
+}
+
+// Save replaces the named file, which is whole at every instant.
+func (r *Run) Save(name string) error {
+	data, err := json.MarshalIndent(r, "", "  ")
+	if err != nil {
+		return err
+	}
+	draft := name + "." + rand.Text()
+	defer os.Remove(draft)
+	if err = os.WriteFile(draft, append(data, '\n'), 0o600); err == nil {
+		err = os.Rename(draft, name)
+	}
+	if err != nil {
+		return fmt.Errorf("write %s: %w", name, errors.Unwrap(err))
+	}
+	return nil
+}
+
+// Spent is what all of the run's cases have cost.
+func (r *Run) Spent() (sum budget.Microdollars) {
+	for _, t := range r.Trials {
+		sum += t.Spent
+	}
+	return sum
+}
+
+func (r *Run) trial(id string) *Trial {
+	if i := slices.IndexFunc(r.Trials, func(t *Trial) bool { return t.ID == id }); i >= 0 {
+		return r.Trials[i]
+	}
+	return nil
+}
+
+// Enrol returns a trial for each case, adding those that the run lacks. A case
+// whose defects have changed keeps its review, and loses its labels.
+func (r *Run) Enrol(cases []evalcase.Case) ([]*Trial, error) {
+	var trials []*Trial
+	for _, c := range cases {
+		t := r.trial(c.ID)
+		switch {
+		case t == nil:
+			t = &Trial{State: NotRun, Reasons: []string{"The bench stopped before this case."}}
+			r.Trials = append(r.Trials, t)
+		case t.State != NotRun && (t.Base != c.Base || t.Head != c.Head):
+			return nil, fmt.Errorf("the case %s was run on other commits: give it a new id, or start another run file", c.ID)
+		case !slices.Equal(t.Defects, c.Defects):
+			t.Labels = nil
+		}
+		t.Case, trials = c, append(trials, t)
+	}
+	return trials, nil
+}

@@ -1,0 +1,78 @@
+package eval
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"diffproof/internal/pipeline"
+	"diffproof/internal/text"
+)
+
+// A Setup is the settings that shape a review, by name, as they were resolved.
+// Those that may be long or private are digests.
+type Setup map[string]string
+
+func setupOf(env pipeline.Env) Setup {
+	s := env.Settings
+	ceiling := "off"
+	if s.Ceiling != nil {
+		ceiling = strconv.FormatFloat(s.Ceiling.Amount.Dollars(), 'f', -1, 64)
+	}
+	var prices, dependencies []string
+	for _, model := range slices.Compact([]string{s.Model, s.VerifierModel, s.ResearchModel}) {
+		p := s.Card[model]
+		prices = append(prices, fmt.Sprintf("input=%v,cached=%v,write=%v,output=%v", p.Input.Dollars(), p.Cached.Dollars(), p.Write.Dollars(), p.Output.Dollars()))
+	}
+	for _, d := range s.Dependencies {
+		dependencies = append(dependencies, text.JSON(d))
+	}
+	return Setup{
+		"model": s.Model, "verifier-model": s.VerifierModel, "research-model": s.ResearchModel,
+		"base-url": digest(s.Server.BaseURL), "api": string(s.Server.API), "prices": strings.Join(prices, " "),
+		"effort": s.Server.Effort, "service-tier": string(s.Tier), "depth": string(s.Rules.Depth),
+		"max-cost-usd": ceiling, "timeout": s.Timeout.String(), "context-tokens": strconv.Itoa(s.ContextTokens),
+		"compaction": string(s.Compaction), "research": strconv.Itoa(s.Research), "dependency-sources": digest(strings.Join(dependencies, "")),
+		"max-reviewers": strconv.Itoa(s.MaxReviewers), "min-confidence": strconv.Itoa(s.MinConfidence),
+		"fail-on": s.Rules.FailOn.String(), "checks-only": strconv.FormatBool(s.Rules.ChecksOnly), "config": configDigest(env.Config),
+	}
+}
+
+func digest(s string) string {
+	if s == "" {
+		return ""
+	}
+	return fmt.Sprintf("sha256:%.6x", sha256.Sum256([]byte(s)))
+}
+
+// configDigest tells an empty file, which overrides each case's configuration, from none.
+func configDigest(config []byte) string {
+	if config == nil {
+		return ""
+	}
+	return cmp.Or(digest(string(config)), "empty")
+}
+
+// A Difference is a setting that has one value in run A and another in run B.
+type Difference struct {
+	Setting string `json:"setting"`
+	A       string `json:"a"`
+	B       string `json:"b"`
+}
+
+func differences(a, b Setup) []Difference {
+	all := Setup{}
+	maps.Copy(all, a)
+	maps.Copy(all, b)
+	found := []Difference{}
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		if a[name] != b[name] {
+			found = append(found, Difference{name, a[name], b[name]})
+		}
+	}
+	return found
+}

@@ -1,0 +1,119 @@
+package eval
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"diffproof/internal/change"
+	"diffproof/internal/evalcase"
+	"diffproof/internal/git"
+	"diffproof/internal/github"
+	"diffproof/internal/pipeline"
+	"diffproof/internal/result"
+)
+
+// A Source finds the commits of cases.
+type Source struct {
+	// Dir is the case file's folder, and Repos, if set, holds clones as owner/name.
+	Dir, Repos string
+	// Server has every other repository, and API returns a client for one of them.
+	Server, Token string
+	API           func(repository string) (*github.Client, error)
+}
+
+var ownerName = regexp.MustCompile(`^\w[\w-]*/\.?[\w-][\w.-]*$`)
+
+// errLaterBase guards the promise that nothing later than the head is seen: the base supplies policy and guidance.
+var errLaterBase = errors.New("base is not an ancestor of head")
+
+// open returns a case's change, of which the pipeline reads two trees and the
+// messages between them. The caller must close its repository.
+func (s Source) open(ctx context.Context, c evalcase.Case) (in pipeline.Input, err error) {
+	in = pipeline.Input{Tip: c.Base, Subject: result.Subject{Base: c.Base, Head: c.Head}}
+	switch dir := s.folder(c.Repo); {
+	case dir != "":
+		err = borrow(ctx, dir, &in)
+	case ownerName.MatchString(c.Repo):
+		err = s.fetch(ctx, c.Repo, &in)
+	default:
+		err = fmt.Errorf("there is no folder %q", c.Repo)
+	}
+	if err == nil {
+		err = checkDefects(ctx, in.Repo, c)
+	}
+	if err != nil && in.Repo != nil {
+		_ = in.Repo.Close()
+	}
+	return in, err
+}
+
+func (s Source) folder(repo string) string {
+	candidates := []string{filepath.Join(s.Dir, repo)}
+	if filepath.IsAbs(repo) {
+		candidates = []string{repo}
+	} else if s.Repos != "" && ownerName.MatchString(repo) {
+		candidates = append([]string{filepath.Join(s.Repos, repo), filepath.Join(s.Repos, repo+".git")}, candidates...)
+	}
+	for _, dir := range candidates {
+		if info, err := os.Stat(dir); err == nil && info.IsDir() {
+			return dir
+		}
+	}
+	return ""
+}
+
+func borrow(ctx context.Context, dir string, in *pipeline.Input) error {
+	l, err := git.Open(ctx, git.Selection{Dir: dir, Base: in.Subject.Base, Head: in.Subject.Head})
+	if err != nil {
+		// Here base and head are a case's keys, and not flags.
+		return errors.New(strings.TrimPrefix(err.Error(), "--"))
+	}
+	if in.Repo = l.Repo; l.Base != in.Subject.Base {
+		return errLaterBase
+	}
+	for _, c := range l.Commits {
+		in.Description.Commits = append(in.Description.Commits, change.Commit(c))
+	}
+	return nil
+}
+
+// fetch gets the two commits without their history, so ancestry and messages come from the API.
+func (s Source) fetch(ctx context.Context, repository string, in *pipeline.Input) (err error) {
+	client, err := s.API(repository)
+	if err != nil {
+		return err
+	}
+	if in.Repo, err = git.New(); err != nil {
+		return err
+	}
+	base, head := in.Subject.Base, in.Subject.Head
+	if err := in.Repo.Fetch(ctx, git.Remote{URL: s.Server + "/" + repository, Token: s.Token}, base, head); err != nil {
+		return err
+	}
+	comparison, err := client.Compare(ctx, base, head)
+	if err != nil {
+		return err
+	}
+	if comparison.MergeBase != base {
+		return errLaterBase
+	}
+	in.Description.Commits = comparison.Commits
+	return nil
+}
+
+// checkDefects keeps a misspelt path from counting as a miss.
+func checkDefects(ctx context.Context, repo *git.Repo, c evalcase.Case) error {
+	for _, d := range c.Defects {
+		if has, err := repo.Has(ctx, c.Head, d.File); err != nil {
+			return err
+		} else if !has {
+			return fmt.Errorf("head has no file %q, where a defect is said to be", d.File)
+		}
+	}
+	return nil
+}
