@@ -6,6 +6,8 @@
 package history
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"slices"
 
 	"diffproof/internal/budget"
@@ -39,25 +41,36 @@ type entry struct {
 	State
 	// signed means that the marker verifies, and rewritable that it is as this run would write it, even without a secret.
 	signed, rewritable bool
+	// founded means that it is signed, and that the findings before it are as its run saw them.
+	founded bool
 }
 
 // A History is the reviews of one channel, oldest first.
 type History struct {
 	entries []entry
+	// keyless means that nothing can be signed.
+	keyless bool
+	// chain is what the next state follows.
+	chain string
 	// decided is what a maintainer's command has settled in this run, and is not yet posted.
 	decided State
 }
 
 // Read takes the history from those reviews that end in a marker of the seal's channel.
 func Read(seal Seal, reviews []Review) *History {
-	h := &History{}
+	h := &History{keyless: seal.Secret == ""}
 	for _, r := range reviews {
-		if Channel(r.Body) != seal.Channel {
+		channel, marker := split(r.Body)
+		if channel != seal.Channel {
 			continue
 		}
 		e := entry{Review: r}
-		if state, matches := seal.open(r.Body); state != nil {
-			e.State, e.signed, e.rewritable = *state, matches && seal.Secret != "", matches
+		if state, matches := seal.open(marker); state != nil {
+			e.State, e.signed, e.rewritable = *state, matches && !h.keyless, matches
+			e.founded = e.signed && e.Follows == h.chain
+		}
+		if len(e.Findings) > 0 {
+			h.chain = fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%s\x00%d\x00%s", h.chain, r.ID, marker)))
 		}
 		if r.RequestsChanges && len(e.Findings) == 0 {
 			e.Findings = []finding.Finding{standIn(finding.Blocking, "An earlier change request cannot be read",
@@ -86,7 +99,7 @@ func (h *History) Baseline() *Checkpoint {
 	}
 	for _, e := range slices.Backward(h.entries) {
 		switch d := h.dismissal(e); {
-		case !e.signed:
+		case !e.founded:
 		case e.Gaps != nil && d != nil:
 			return e.Gaps.waive(*d)
 		case e.Baseline != nil:
@@ -94,6 +107,11 @@ func (h *History) Baseline() *Checkpoint {
 		}
 	}
 	return nil
+}
+
+// Doubted reports whether some review may have been a baseline, but cannot be trusted as one.
+func (h *History) Doubted() bool {
+	return slices.ContainsFunc(h.entries, func(e entry) bool { return !e.founded && (e.Baseline != nil || e.Run == "") })
 }
 
 // WrittenBy returns the review that a run last wrote.
@@ -209,6 +227,14 @@ func (h *History) Requests(failOn finding.Severity) []Request {
 		last.Findings = append(last.Findings, f)
 	}
 	return requests
+}
+
+// Unchecked returns the open change requests that have not been set against the baseline's tree.
+func (h *History) Unchecked(failOn finding.Severity) []Request {
+	b := h.Baseline()
+	return slices.DeleteFunc(h.Requests(failOn), func(r Request) bool {
+		return b != nil && (r.Review <= b.Rechecked || h.entry(r.Review).Head == b.Head)
+	})
 }
 
 // holds reports whether f keeps its review open.

@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"diffproof/internal/finding"
+	"diffproof/internal/text"
 )
 
 const (
@@ -47,12 +48,12 @@ func (s Seal) Marker(state State) string {
 	var marker string
 	for smaller := range shrink(state) {
 		var packed bytes.Buffer
-		zip := gzip.NewWriter(&packed)
-		_ = json.NewEncoder(zip).Encode(smaller) // a state always encodes, and a buffer takes any write
+		zip, data := gzip.NewWriter(&packed), text.JSON(smaller)
+		_, _ = io.WriteString(zip, data) // a buffer takes any write
 		_ = zip.Close()
 		payload := base64.StdEncoding.EncodeToString(packed.Bytes())
 		marker = fmt.Sprintf("<!-- diffproof:%s %s %s %s -->", s.Channel, version, payload, s.sign(payload))
-		if len(marker) <= MaxMarker {
+		if len(marker) <= MaxMarker && len(data) <= maxState {
 			break
 		}
 	}
@@ -84,10 +85,9 @@ func split(body string) (channel, rest string) {
 	return m[1], m[2]
 }
 
-// open returns the state that ends a body, or nil if it cannot be read, and
-// whether it bears the signature that this seal would give it.
-func (s Seal) open(body string) (state *State, matches bool) {
-	_, rest := split(body)
+// open returns the state in a marker, given what follows its channel, or nil if it
+// cannot be read, and whether it bears the signature that this seal would give it.
+func (s Seal) open(rest string) (state *State, matches bool) {
 	m := markerBody.FindStringSubmatch(rest)
 	if m == nil {
 		return nil, false

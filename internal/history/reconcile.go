@@ -22,6 +22,8 @@ type Run struct {
 	Unchanged bool
 	// Checked means that the deterministic checks covered the whole pull request.
 	Checked bool
+	// Rechecked means that every open change request was put to a model on this tree, now or before.
+	Rechecked bool
 	// Locate moves a finding to where its code stands at the head, and reports whether it is still there.
 	Locate func(finding.Finding) (finding.Finding, bool)
 }
@@ -47,7 +49,7 @@ type Rewrite struct {
 // carried along while they gate or their code is still there.
 func (h *History) Reconcile(fresh *result.Result, run Run) (*result.Result, Update) {
 	r := *fresh
-	state := State{Run: r.ID, Head: run.At.Head, Closed: slices.Clone(h.decided.Closed), Baseline: h.decided.Baseline, ChecksOnly: r.Rules.ChecksOnly}
+	state := State{Run: r.ID, Head: run.At.Head, Follows: h.chain, Closed: slices.Clone(h.decided.Closed), Baseline: h.decided.Baseline, ChecksOnly: r.Rules.ChecksOnly}
 	r.Outcome.Resolutions = nil
 	if r.MovedTo == "" {
 		r.Outcome.Resolutions, state.Closed = h.resolve(fresh, state.Closed)
@@ -65,6 +67,10 @@ func (h *History) Reconcile(fresh *result.Result, run Run) (*result.Result, Upda
 	switch {
 	case r.Rules.ChecksOnly:
 	case r.Outcome.Status == result.Complete:
+		// Resolutions that were dropped because the head moved must be asked for again.
+		if run.Rechecked && !h.Empty() && (r.MovedTo == "" || len(fresh.Outcome.Resolutions) == 0) {
+			run.At.Rechecked = h.entries[len(h.entries)-1].ID
+		}
 		state.Baseline = &run.At
 	case r.Outcome.Status == result.Incomplete:
 		state.Gaps = newGaps(run.At, r.Outcome.Unreviewed())
@@ -139,7 +145,7 @@ func (h *History) combine(r *result.Result, locate func(finding.Finding) (findin
 		if superseded {
 			continue
 		}
-		if p, present := locate(p); present || holds(p, r.Rules.FailOn) {
+		if p, present := locate(p); present || holds(p, r.Rules.FailOn) || p.Stands() && found(r, p) {
 			p.ID = fmt.Sprintf("r%d_%s", p.Earlier.Review, p.ID)
 			all = append(all, p)
 		}
@@ -170,7 +176,7 @@ func (h *History) place(r *result.Result, state State, run Run) Update {
 	merged := state
 	merged.Spent += latest.Spent
 	merged.Closed = slices.Concat(latest.Closed, state.Closed)
-	if merged.Baseline == nil {
+	if merged.Baseline == nil && latest.founded {
 		merged.Baseline = latest.Baseline
 	}
 	tracked := 0

@@ -59,8 +59,10 @@ func abridge(findings []finding.Finding, room int) []finding.Finding {
 		if room < 4000 {
 			f.Suggestion, f.Evidence, f.Certificate, f.CallSites, f.OtherLocations, f.Verification.Justification = nil, nil, nil, nil, nil, nil
 		}
-		// The start of a quote still finds its line.
-		f.Quote = text.Prefix(f.Quote, room)
+		// The start of a quote still finds its line, but is not what a suggestion replaces.
+		if start := text.Prefix(f.Quote, room); start != f.Quote {
+			f.Quote, f.Suggestion = start, nil
+		}
 		for _, s := range []*string{&f.Title, &f.Body, &f.FailureScenario, &f.Fix, &f.Verification.Reasoning} {
 			*s = text.Clip(*s, room)
 		}

@@ -17,6 +17,9 @@ type State struct {
 	// Run identifies the run that last wrote the review, so that a write whose answer was lost can be found.
 	Run  string `json:"run"`
 	Head string `json:"head"`
+	// Follows digests the earlier markers that hold findings. Baseline and Gaps count only while
+	// those are intact, since they excuse from reading the code in which the findings were made.
+	Follows string `json:"follows,omitempty"`
 	// Spent is the most that the automatic runs which wrote this review can have cost.
 	Spent budget.Microdollars `json:"spent,omitempty"`
 	// Findings are those that this review was the first to post.
@@ -38,6 +41,10 @@ type Checkpoint struct {
 	Rules   string          `json:"rules"`
 	Depth   result.Depth    `json:"depth"`
 	Waivers []result.Waiver `json:"waivers,omitempty"`
+	// Ignored digests the changed paths that needed no reading, if there were any.
+	Ignored string `json:"ignored,omitempty"`
+	// Rechecked is the newest review whose open findings have been rechecked against Head's tree.
+	Rechecked int64 `json:"rechecked,omitempty"`
 }
 
 // Stale says, as a clause, why c cannot stand for a review on the terms of now. It is empty if it can.

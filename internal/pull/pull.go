@@ -76,8 +76,10 @@ type visit struct {
 	reviewID int64
 
 	repo *git.Repo
-	job  *pipeline.Job
-	run  history.Run
+	// tip is the base branch's commit.
+	tip string
+	job *pipeline.Job
+	run history.Run
 }
 
 // After a cancellation the runner allows ten seconds. The review gets the first

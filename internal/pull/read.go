@@ -94,7 +94,7 @@ func (v *visit) open(ctx context.Context) (subject result.Subject, err error) {
 	if err := v.repo.Fetch(ctx, v.remote(), compared.MergeBase, tip, v.Head); err != nil {
 		return subject, err
 	}
-	subject = result.Subject{
+	v.tip, subject = tip, result.Subject{
 		PullRequest: v.Number, RepositoryURL: v.Server + "/" + v.Repository,
 		Branch: v.pull.HeadRef, BaseRef: v.pull.BaseRef, Base: compared.MergeBase, Head: v.Head,
 	}
