@@ -94,7 +94,8 @@ func (s *step) review(ctx context.Context) (pull.Outcome, error) {
 	env := pipeline.NewEnv(set, s.redactor, logline.New(s.log), s.getenv("GITHUB_SERVER_URL"))
 	s.output = folder.New("output-dir", set.OutputDir, workspace, workspace)
 	env.Output, env.Cache = s.output, folder.New("cache-dir", set.CacheDir, workspace, workspace)
-	defer s.handOver(env.Output, env.Cache)
+	defer s.borrow(env.Output)()
+	defer s.borrow(env.Cache)()
 	host := pull.Host{Env: env, Client: client, Repository: repository, Checkout: workspace}
 	if run := s.getenv("GITHUB_RUN_ID"); run != "" {
 		host.RunURL = strings.Join([]string{env.Server, repository, "actions/runs", run}, "/")
@@ -107,9 +108,10 @@ func (s *step) review(ctx context.Context) (pull.Outcome, error) {
 	return host.Review(ctx, event.Trigger), nil
 }
 
-func (s *step) handOver(folders ...folder.Folder) {
-	for _, f := range folders {
-		if err := f.HandOver(); err != nil {
+func (s *step) borrow(f folder.Folder) (done func()) {
+	handOver := f.Borrow()
+	return func() {
+		if err := handOver(); err != nil {
 			s.log(slog.LevelWarn, f.Setting+" could not be given to the workspace's owner: "+err.Error())
 		}
 	}

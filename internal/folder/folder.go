@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 
 	"diffproof/internal/git"
@@ -64,7 +65,7 @@ func (e RefusedError) Error() string {
 	return fmt.Sprintf("%s is %q, which %s: choose another folder", e.folder.Setting, e.folder.Name(""), e.why)
 }
 
-// Check refuses a folder that is reached through a symbolic link, or that the head commit tracks.
+// Check refuses a folder that is reached through a symbolic link, or whose content the head commit decides.
 func (f Folder) Check(ctx context.Context, repo *git.Repo, head string) error {
 	if f.Path == "" {
 		return nil
@@ -79,6 +80,15 @@ func (f Folder) Check(ctx context.Context, repo *git.Repo, head string) error {
 	tracked, err := repo.Has(ctx, head, name)
 	if name == "." || tracked {
 		return RefusedError{f, "is tracked by the commit under review"}
+	}
+	// A checkout fills a submodule with files that the head chose, but does not list.
+	for dir := path.Dir(name); err == nil && dir != "."; dir = path.Dir(dir) {
+		var entry git.Entry
+		if entry, err = repo.Stat(ctx, head, dir); errors.Is(err, fs.ErrNotExist) {
+			err = nil
+		} else if entry.Mode == git.Submodule {
+			return RefusedError{f, "is in a submodule of the commit under review"}
+		}
 	}
 	return err
 }

@@ -2,5 +2,5 @@
 
 package folder
 
-// HandOver has nothing to do where there are no container actions.
-func (Folder) HandOver() error { return nil }
+// Borrow has nothing to do where there are no container actions.
+func (Folder) Borrow() (handOver func() error) { return func() error { return nil } }
