@@ -59,9 +59,9 @@ func (s *step) annotate(o pull.Outcome) {
 		if o.Shown && (f.Earlier != nil || isInline(o, f)) {
 			continue
 		}
-		fields := map[string]string{"title": escape.Line(text.Clip(f.Severity.String()+": "+f.Title, 200))}
+		fields := map[string]string{"title": escape.Log(escape.Line(text.Clip(f.Severity.String()+": "+f.Title, 200)))}
 		if f.Path != "" {
-			fields["file"] = escape.Line(f.Path)
+			fields["file"] = escape.Log(escape.Line(f.Path))
 		}
 		if f.Line > 0 && !f.AtBase {
 			fields["line"], fields["endLine"] = strconv.Itoa(f.Line), strconv.Itoa(f.EndLine)

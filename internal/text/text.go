@@ -68,13 +68,17 @@ func Choices[S ~string](values []S) string {
 	return b.String()
 }
 
-// Sentence turns a clause into a sentence.
+// Sentence turns a clause into a sentence. A first word that is spelt like a
+// name in code, such as max-cost-usd or go.mod, keeps its case.
 func Sentence(clause string) string {
 	r, size := utf8.DecodeRuneInString(clause)
 	if size == 0 {
 		return ""
 	}
-	return string(unicode.ToUpper(r)) + strings.TrimSuffix(clause[size:], ".") + "."
+	if word, _, _ := strings.Cut(strings.TrimSuffix(clause, "."), " "); !strings.ContainsAny(word, "-_./") {
+		r = unicode.ToUpper(r)
+	}
+	return string(r) + strings.TrimSuffix(clause[size:], ".") + "."
 }
 
 // Uncapitalize fits a sentence into another, leaving a first word such as "GitHub" alone.

@@ -19,6 +19,7 @@ func TestText(t *testing.T) {
 		{Choices([]string{"a"}), "a"},
 		{Choices(Names([]int{1, 2, 3})), "1, 2 or 3"},
 		{Sentence("él ran") + Sentence("") + Sentence("done."), "Él ran.Done."},
+		{Sentence("fail-on is wrong"), "fail-on is wrong."},
 		{Uncapitalize("A File") + Uncapitalize(""), "a File"},
 		{Uncapitalize("GitHub refused"), "GitHub refused"},
 	} {
