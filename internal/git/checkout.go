@@ -25,6 +25,14 @@ type checkout struct {
 	bare    bool
 }
 
+// find is locate for a caller that does not yet know whether git works.
+func find(ctx context.Context, dir string) (*checkout, error) {
+	if err := checkVersion(ctx); err != nil {
+		return nil, err
+	}
+	return locate(ctx, dir)
+}
+
 func locate(ctx context.Context, dir string) (*checkout, error) {
 	abs, err := filepath.Abs(dir)
 	if err != nil {
@@ -52,6 +60,9 @@ func locate(ctx context.Context, dir string) (*checkout, error) {
 	}
 	c.format, c.shallow, c.bare = objectFormat(lines[0]), lines[1] == "true", lines[2] != "true"
 	c.prefix, c.gitDir, c.common, c.root = lines[3], lines[4], lines[5], c.dir
+	// A commit can hold the files of a git folder, with any configuration and
+	// objects. Found from the inside, one never counts as having a work tree.
+	c.bare = c.bare || strings.HasPrefix(filepath.ToSlash(c.dir)+"/", c.gitDir+"/")
 	if !c.bare {
 		c.root = filepath.Join(c.dir, lines[len(lines)-1])
 	}
@@ -155,10 +166,7 @@ func sameFile(a, b string) bool {
 
 // Root returns the top folder of the checkout that holds dir.
 func Root(ctx context.Context, dir string) (string, error) {
-	if err := checkVersion(ctx); err != nil {
-		return "", err
-	}
-	c, err := locate(ctx, dir)
+	c, err := find(ctx, dir)
 	if err != nil {
 		return "", err
 	}
@@ -167,10 +175,7 @@ func Root(ctx context.Context, dir string) (string, error) {
 
 // Origin returns the URL of the checkout's origin remote. It may hold credentials.
 func Origin(ctx context.Context, dir string) (string, error) {
-	if err := checkVersion(ctx); err != nil {
-		return "", err
-	}
-	c, err := locate(ctx, dir)
+	c, err := find(ctx, dir)
 	if err != nil {
 		return "", err
 	}

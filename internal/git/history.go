@@ -27,10 +27,7 @@ type LogEntry struct {
 
 // OpenHistory reads the log of the checkout at dir, changing nothing in it. It refuses a shallow clone.
 func OpenHistory(ctx context.Context, dir string) (*History, error) {
-	if err := checkVersion(ctx); err != nil {
-		return nil, err
-	}
-	c, err := locate(ctx, dir)
+	c, err := find(ctx, dir)
 	if err != nil {
 		return nil, err
 	}

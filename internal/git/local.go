@@ -49,10 +49,7 @@ func Open(ctx context.Context, s Selection) (*Local, error) {
 	case s.Head != "" && (s.Staged || s.Uncommitted):
 		return nil, errors.New("--head does not go with --staged or --uncommitted, which build on HEAD: leave one out")
 	}
-	if err := checkVersion(ctx); err != nil {
-		return nil, err
-	}
-	c, err := locate(ctx, s.Dir)
+	c, err := find(ctx, s.Dir)
 	if err != nil {
 		return nil, err
 	}

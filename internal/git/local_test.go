@@ -225,3 +225,30 @@ func TestOpenErrors(t *testing.T) {
 	partial.Git(strings.Fields(strings.Split(err.Error(), "`")[1])[1:]...)
 	wantChanged(t, open(t, Selection{Dir: partial.Dir, Base: "origin/main"}), "origin/main", "a", "dir/b")
 }
+
+// A commit cannot hold a .git, but it can hold the files of one under any other name.
+func TestCommittedFilesDoNotPassForACheckout(t *testing.T) {
+	w := branched(t)
+	planted, ran := filepath.Join(w.Dir, "planted"), filepath.Join(t.TempDir(), "ran")
+	check(t, os.CopyFS(planted, os.DirFS(filepath.Join(w.Dir, ".git"))))
+	w.Write(gittest.Files{
+		"planted/config":         "[core]\nrepositoryFormatVersion = 0\nbare = false\nworktree = ..\n[filter \"f\"]\nclean = touch " + ran + "\n",
+		"planted/.gitattributes": "* filter=f\n",
+	})
+	l, err := Open(t.Context(), Selection{Dir: planted, Uncommitted: true})
+	if err == nil {
+		check(t, l.Repo.Close())
+	}
+	if _, statErr := os.Stat(ran); statErr == nil || err == nil || !strings.Contains(err.Error(), "no work tree") {
+		t.Errorf("its filter ran: %v; error = %v", statErr == nil, err)
+	}
+
+	// Git does not check that a borrowed object has the content that its name promises.
+	repo, err := New()
+	check(t, err)
+	defer repo.Close()
+	repo.Borrow(t.Context(), planted)
+	if _, err := repo.Tree(t.Context(), w.Git("rev-parse", "HEAD")); err == nil {
+		t.Error("its objects were borrowed")
+	}
+}

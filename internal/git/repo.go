@@ -157,12 +157,12 @@ func (r *Repo) Close() error {
 }
 
 // Borrow lets r read the objects of the checkout at dir, whoever owns it, to
-// save fetching them. It does nothing if there is no checkout, or only a partial clone.
+// save fetching them. It does nothing if there is no work tree, or only a partial clone.
 func (r *Repo) Borrow(ctx context.Context, dir string) {
 	if dir == "" {
 		return
 	}
-	if c, err := locate(ctx, dir); err == nil && c.format == r.format && !c.partial() {
+	if c, err := locate(ctx, dir); err == nil && c.format == r.format && !c.bare && !c.partial() {
 		_ = r.borrow(c) // Whatever cannot be borrowed is fetched.
 	}
 }

@@ -131,6 +131,15 @@ func (r *Repo) Stat(ctx context.Context, commit, path string) (Entry, error) {
 	return entry, nil
 }
 
+// Has reports whether a commit holds a path, as anything.
+func (r *Repo) Has(ctx context.Context, commit, path string) (bool, error) {
+	_, err := r.Stat(ctx, commit, path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
 func (r *Repo) folder(ctx context.Context, id string) (map[string]Entry, error) {
 	return remember(&r.mu, r.folders, id, func() (map[string]Entry, error) {
 		data, err := r.whole(ctx, id, "tree")
