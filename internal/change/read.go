@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"diffproof/internal/git"
+	"diffproof/internal/text"
 )
 
 // Limits on what a model is given, in characters and paths. [Read] applies
@@ -24,6 +26,9 @@ const (
 	maxRunPaths = 20_000
 	maxRunBytes = 200_000_000
 )
+
+// maxPathLength is the most characters of a finding's path.
+const maxPathLength = 512
 
 // ErrNoMatch means that one of [Options.Paths] selects nothing.
 var ErrNoMatch = errors.New("matches no changed file")
@@ -91,7 +96,20 @@ func Read(ctx context.Context, repo *git.Repo, base, head string, o Options) (*C
 		}
 	}
 	slices.SortFunc(c.Files, func(a, b *File) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Path, b.Path)) })
+	c.excludeNameless()
 	return c, nil
+}
+
+// excludeNameless sets aside the files that no finding could name. Admitted, they would pass whatever was seen in them.
+func (c *Change) excludeNameless() {
+	for _, f := range c.Files {
+		switch {
+		case text.Len(f.Path) > maxPathLength:
+			f.setAside(Excluded, "path longer than 512 characters")
+		case !utf8.ValidString(f.Path) && c.File(Spelling(f.Path)) != f:
+			f.setAside(Excluded, "path that is not UTF-8, and reads the same as another")
+		}
+	}
 }
 
 // choose applies paths after git has paired renames, which a pathspec would split.

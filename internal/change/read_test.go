@@ -259,3 +259,25 @@ func BenchmarkRead1000Files8MB(b *testing.B) {
 	runtime.ReadMemStats(&memory)
 	b.ReportMetric(float64(memory.Sys)/1e6, "process-MB")
 }
+
+func TestAFileThatNoFindingCouldNameIsExcluded(t *testing.T) {
+	w := gittest.New(t)
+	w.Commit("Start", nil)
+	deep := strings.Repeat("folder-x/", 56)
+	w.Commit("Change", gittest.Files{
+		deep + "fits1.go": "a\n", deep + "longer.go": "b\n", deep + "Cargo.lock": "c\n",
+		"a\xfe.go": "d\n", "a\xff.go": "e\n", "b\uFFFD.go": "f\n", "b\xff.go": "g\n", "c\xff.go": "h\n",
+	})
+	got := map[string]string{}
+	for _, f := range lastCommit(t, w, Options{}).Files {
+		got[strings.TrimPrefix(f.Path, deep)] = strings.TrimPrefix(describe(f), "added +1 -0")
+	}
+	const twin = " excluded: path that is not UTF-8, and reads the same as another"
+	want := map[string]string{
+		"fits1.go": "", "longer.go": " excluded: path longer than 512 characters", "Cargo.lock": " ignored: lock file",
+		"a\xfe.go": "", "a\xff.go": twin, "b\uFFFD.go": "", "b\xff.go": twin, "c\xff.go": "",
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
