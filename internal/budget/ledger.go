@@ -69,7 +69,7 @@ type Hold struct {
 	Output int
 
 	ledger *Ledger
-	model  string
+	claim  Claim
 	amount Microdollars
 }
 
@@ -140,7 +140,7 @@ func (l *Ledger) worst(c Claim, output int) Microdollars {
 }
 
 func (l *Ledger) hold(c Claim, output int) *Hold {
-	h := &Hold{Output: output, ledger: l, model: c.Model, amount: l.worst(c, output)}
+	h := &Hold{Output: output, ledger: l, claim: c, amount: l.worst(c, output)}
 	l.held += h.amount
 	return h
 }
@@ -148,14 +148,15 @@ func (l *Ledger) hold(c Claim, output int) *Hold {
 // Settle bills a reply at its reported usage. Without usage, the hold is kept.
 func (h *Hold) Settle(reply llm.Reply) {
 	if reply.Usage == nil {
-		h.close(Bill{Reserved: h.amount, Searches: reply.Searches})
+		pastCap := Microdollars(max(reply.Searches-h.claim.Searches, 0))
+		h.close(Bill{Reserved: h.amount + pastCap*searchFee, Searches: reply.Searches})
 		return
 	}
-	tier := cmp.Or(Tier(reply.Tier), h.ledger.tier)
+	tier := cmp.Or(Tier(reply.Tier), h.ledger.tier.dearest())
 	h.close(Bill{
 		Searches:  reply.Searches,
-		ByModel:   map[string]llm.Usage{h.model: *reply.Usage},
-		Estimated: h.ledger.card[h.model].Cost(*reply.Usage, tier) + Microdollars(reply.Searches)*searchFee,
+		ByModel:   map[string]llm.Usage{h.claim.Model: *reply.Usage},
+		Estimated: h.ledger.card[h.claim.Model].Cost(*reply.Usage, tier) + Microdollars(reply.Searches)*searchFee,
 	})
 }
 
@@ -172,7 +173,7 @@ func (h *Hold) close(charge Bill) {
 	defer l.mu.Unlock()
 	l.held -= h.amount
 	l.bill = l.bill.Plus(charge)
-	l.overrun = l.overrun || l.ceiling != nil && charge.Estimated > h.amount
+	l.overrun = l.overrun || l.ceiling != nil && charge.Total() > h.amount
 	l.wake()
 }
 

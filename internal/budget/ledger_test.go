@@ -184,3 +184,23 @@ func TestWithheldMoneyComesBack(t *testing.T) {
 		}
 	})
 }
+
+func TestFlexIsHalfPriceOnlyIfTheServerSaysSo(t *testing.T) {
+	for served, want := range map[string]Microdollars{"flex": 500, "default": 1000, "": 1000} {
+		l := NewLedger(card, Flex, &Ceiling{Amount: Dollar})
+		reserve(t, l, usual).Settle(llm.Reply{Usage: &llm.Usage{Input: 1000}, Tier: served})
+		if got := l.Bill().Total(); got != want {
+			t.Errorf("served as %q: %d, want %d", served, got, want)
+		}
+	}
+}
+
+func TestSearchesPastTheCapAreAnOverrunWithoutUsageToo(t *testing.T) {
+	for searches, want := range map[int]Microdollars{4: 744_000, 6: 764_000} {
+		l := under(Dollar)
+		reserve(t, l, Claim{Model: "m", Output: FullOutput, Searches: 4}).Settle(llm.Reply{Searches: searches})
+		if got := l.Bill().Total(); got != want || l.Overrun() != (searches > 4) {
+			t.Errorf("%d searches: %d, overrun %v", searches, got, l.Overrun())
+		}
+	}
+}

@@ -126,6 +126,14 @@ const (
 	Fast     Tier = "fast"
 )
 
+// dearest is the most costly way to serve a request for t: a server may ignore Flex.
+func (t Tier) dearest() Tier {
+	if t == Flex {
+		return Standard
+	}
+	return t
+}
+
 // halves is the tier's price in halves of the standard one.
 func (t Tier) halves() Microdollars {
 	switch t {
@@ -154,11 +162,8 @@ func (p Price) Cost(u llm.Usage, tier Tier) Microdollars {
 }
 
 // Worst is the most that a request can cost: all of its input at the dearest
-// rate, and all of its output allowance. Flex may be served at the standard rate.
+// rate, and all of its output allowance.
 func (p Price) Worst(input, output int, tier Tier) Microdollars {
 	p.Input = max(p.Input, p.Cached, p.Write)
-	if tier == Flex {
-		tier = Standard
-	}
-	return p.Cost(llm.Usage{Input: input, Output: output}, tier)
+	return p.Cost(llm.Usage{Input: input, Output: output}, tier.dearest())
 }

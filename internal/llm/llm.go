@@ -75,6 +75,9 @@ type Reply struct {
 	Tier string `json:"tier,omitempty"`
 }
 
+// OutOfTokens is the [Reply.CutOff] of a reply that used its whole allowance.
+const OutOfTokens = "the reply ran out of output tokens"
+
 // A Call is the model's use of a tool.
 type Call struct {
 	ID   string `json:"id"`

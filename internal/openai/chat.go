@@ -1,12 +1,12 @@
 package openai
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"maps"
 	"net/http"
+	"strings"
 	"sync"
 
 	sdk "github.com/openai/openai-go/v3"
@@ -57,8 +57,8 @@ func (m *chatModel) Complete(ctx context.Context, req llm.Request) (llm.Reply, e
 		params.Store = sdk.Bool(false)
 	}
 	_, renamed := m.renamed.Load(req.Model)
-	name := m.capName(renamed)
-	params.SetExtraFields(map[string]any{name: req.MaxOutput})
+	name, allowance := m.capName(renamed), m.outputs.allowance(req)
+	params.SetExtraFields(map[string]any{name: allowance})
 
 	var body []byte
 	_, err := m.service.New(ctx, params, option.WithResponseBodyInto(&body))
@@ -68,6 +68,9 @@ func (m *chatModel) Complete(ctx context.Context, req llm.Request) (llm.Reply, e
 		}
 		m.renamed.Store(req.Model, true)
 		return llm.Reply{}, r.as("the model server does not take "+name, "the next request uses "+m.capName(true), true)
+	}
+	if failure := m.outputs.learn(err, req.Model, name, allowance); failure != nil {
+		return llm.Reply{}, failure
 	}
 	if err != nil {
 		return llm.Reply{}, m.failure(ctx, err)
@@ -89,10 +92,14 @@ func chatTools(req llm.Request) []sdk.ChatCompletionToolUnionParam {
 
 func chatMessages(req llm.Request) []sdk.ChatCompletionMessageParamUnion {
 	messages := []sdk.ChatCompletionMessageParamUnion{sdk.SystemMessage(req.Instructions)}
-	for _, item := range req.Items {
+	var said []string
+	for i, item := range req.Items {
 		switch item.Role {
 		case llm.User:
-			messages = append(messages, sdk.UserMessage(item.Text))
+			// Some chat templates refuse two user messages in a row.
+			if said = append(said, item.Text); i+1 == len(req.Items) || req.Items[i+1].Role != llm.User {
+				messages, said = append(messages, sdk.UserMessage(strings.Join(said, "\n\n"))), nil
+			}
 		case llm.ToolResult:
 			messages = append(messages, sdk.ToolMessage(item.Text, item.CallID))
 		case llm.Assistant:
@@ -117,7 +124,7 @@ func readCompletion(body []byte, ids callIDs) (llm.Reply, error) {
 		return llm.Reply{}, garbled()
 	}
 	choice := choices[0]
-	finish := choice.text("finish_reason")
+	finish := strings.ToLower(choice.text("finish_reason"))
 	if choice.has("error") || finish == "error" {
 		return llm.Reply{}, readRefusal(http.StatusOK, nil, encode(choice)).explain(Chat)
 	}
@@ -126,9 +133,9 @@ func readCompletion(body []byte, ids callIDs) (llm.Reply, error) {
 		Tier:  identifier(res.text("service_tier")),
 	}
 	switch finish {
-	case "stop", "tool_calls", "function_call", "eos", "":
+	case "stop", "tool_calls", "function_call", "tool_use", "eos", "eos_token", "end_turn", "stop_sequence", "":
 	case "length":
-		reply.CutOff = cutAllowance
+		reply.CutOff = llm.OutOfTokens
 	case "content_filter":
 		reply.CutOff = cutFilter
 	default:
@@ -157,17 +164,6 @@ func readCompletion(body []byte, ids callIDs) (llm.Reply, error) {
 	}
 	reply.Native = []json.RawMessage{assistantMessage(message, calls)}
 	return reply, nil
-}
-
-// replayable wraps arguments that are not a JSON object. Local servers parse
-// earlier calls to fill their chat template, and would refuse the very request
-// that tells the model of its mistake.
-func replayable(arguments string) string {
-	var o object
-	if json.Unmarshal([]byte(cmp.Or(arguments, "{}")), &o) == nil && o != nil {
-		return cmp.Or(arguments, "{}")
-	}
-	return string(encode(object{"malformed": encode(arguments)}))
 }
 
 // assistantMessage keeps all that the server put in a message, less the empty

@@ -234,7 +234,7 @@ func TestFailuresAreSentOnce(t *testing.T) {
 		}{
 			{modeltest.Reply{Status: 429, Code: "slow_down"}, llm.Error{Cause: "(HTTP 429, slow_down)", Transient: true, Unbilled: true, RetryAfter: time.Millisecond}},
 			{modeltest.Reply{Status: 429, Code: "insufficient_quota"}, llm.Error{Cause: "billing", Unbilled: true}},
-			{modeltest.Reply{Status: 408}, llm.Error{Cause: "HTTP 408", Transient: true, Unbilled: true, RetryAfter: time.Millisecond}},
+			{modeltest.Reply{Status: 408}, llm.Error{Cause: "HTTP 408", Transient: true, RetryAfter: time.Millisecond}},
 			{modeltest.Reply{Status: 503}, llm.Error{Cause: "HTTP 503", Transient: true, RetryAfter: time.Millisecond}},
 			{modeltest.Reply{Drop: true}, llm.Error{Cause: "broke", Transient: true}},
 			{modeltest.Reply{Garble: true}, llm.Error{Cause: "format", Transient: true}},

@@ -101,10 +101,30 @@ func (r *refusal) says(phrases ...string) bool {
 	return slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(r.words, p) })
 }
 
+func (r *refusal) blames(field string) bool {
+	return (r.status == http.StatusBadRequest || r.status == http.StatusUnprocessableEntity) && r.says(field)
+}
+
 // rejects reports whether the server refused a field as such, rather than its value.
 func (r *refusal) rejects(field string) bool {
-	return (r.status == http.StatusBadRequest || r.status == http.StatusUnprocessableEntity) && r.says(field) &&
-		r.says("unsupported", "not supported", "unrecognized", "unknown", "not permitted", "extra_forbidden")
+	return r.blames(field) && r.says("unsupported", "not supported", "unrecognized", "unknown", "not permitted", "extra_forbidden")
+}
+
+// wantsLess reports whether the field's value is too high whatever the prompt.
+func (r *refusal) wantsLess(field string) bool {
+	return r.blames(field) && !r.tooLong() && r.says("too large", "at most", "less than", "maximum", "range", "exceed")
+}
+
+func (r *refusal) tooLong() bool {
+	return r.kind() == http.StatusRequestEntityTooLarge || r.says("context_length", "context length", "context size", "context window", "prompt is too long")
+}
+
+func (r *refusal) filtered() bool { return r.says("content_filter") }
+
+// unbilled is true of a request that was turned away. One that timed out (499
+// is a proxy's word for that) or was filtered may have been worked on.
+func (r *refusal) unbilled() bool {
+	return r.status >= 300 && r.status < 499 && r.status != http.StatusRequestTimeout && !r.filtered()
 }
 
 // kind is the HTTP status, or the one that an error inside a 2xx reply stands for.
@@ -133,16 +153,19 @@ func (r *refusal) explain(api API) *llm.Error {
 		what, advice = "one request is more than the account's rate limit allows", "lower context-tokens, or raise that limit"
 	case kind == http.StatusTooManyRequests:
 		what, transient = "the model server is limiting the rate of requests", true
+	// Before the status is judged, since llama.cpp reports these two as its own failures.
+	case r.tooLong():
+		what, advice = "the request is too long for the model", "lower context-tokens, or raise the server's context"
+	case r.says("tool-call-parser", "--jinja", "does not support tools", "support tool use"):
+		what, advice = "the model or its server cannot call tools", "turn on tool calling there, or choose another model"
 	case kind >= 500 || kind == http.StatusRequestTimeout || kind == http.StatusConflict:
 		what, transient = "the model server failed", true
 	case kind < 400:
 		what, advice = "the model server answered with a redirect, which is never followed", "set base-url to the final address"
 	case kind == http.StatusUnauthorized || r.says("invalid_api_key", "valid api key", "api key not valid"):
 		what, advice = "the model server did not accept the key", "check openai-api-key"
-	case kind == http.StatusRequestEntityTooLarge || r.says("context_length", "context length", "context size", "context window", "prompt is too long"):
-		what, advice = "the request is too long for the model", "lower context-tokens, or raise the server's context"
-	case r.says("tool-call-parser", "--jinja", "does not support tools", "support tool use"):
-		what, advice = "the model or its server cannot call tools", "turn on tool calling there, or choose another model"
+	case r.filtered():
+		what, advice = "the server's content filter refused the request", "relax that filter, or ignore the file that trips it"
 	case r.says("model_not_found", "deploymentnotfound", "not a valid model") || kind == http.StatusNotFound && r.says("model"):
 		what, advice = "the model server does not offer that model to this key", "check model, verifier-model and research-model"
 	case kind == http.StatusForbidden:
@@ -167,7 +190,7 @@ func (r *refusal) explain(api API) *llm.Error {
 }
 
 func (r *refusal) as(what, advice string, transient bool) *llm.Error {
-	e := &llm.Error{Transient: transient, Unbilled: r.status >= 300 && r.status < 500}
+	e := &llm.Error{Transient: transient, Unbilled: r.unbilled()}
 	e.Cause = fmt.Sprintf("%s (%s)", what, strings.TrimSuffix(r.Error()+", "+r.code, ", "))
 	if advice != "" {
 		e.Cause += ": " + advice

@@ -63,7 +63,7 @@ func New(c Config) llm.Model {
 		}),
 		option.WithMiddleware(exchange),
 	}
-	s := server{Config: c, firstParty: isFirstParty(c.BaseURL)}
+	s := server{Config: c, firstParty: isFirstParty(c.BaseURL), outputs: &outputLimits{}}
 	if c.API == Chat {
 		return &chatModel{server: s, service: sdk.NewChatCompletionService(opts...)}
 	}
@@ -74,6 +74,7 @@ type server struct {
 	Config
 	// firstParty is true of OpenAI and Azure, which take fields that other servers may refuse.
 	firstParty bool
+	outputs    *outputLimits
 }
 
 func isFirstParty(baseURL string) bool {

@@ -1,20 +1,19 @@
 package openai
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
 
 	"diffproof/internal/llm"
+	"diffproof/internal/text"
 )
 
 // Why a reply is not whole.
 const (
-	cutAllowance = "the reply ran out of output tokens"
-	cutFilter    = "the server's content filter stopped the reply"
-	cutEarly     = "the server ended the reply early"
-	cutCall      = "a tool call was left unfinished"
+	cutFilter = "the server's content filter stopped the reply"
+	cutEarly  = "the server ended the reply early"
+	cutCall   = "a tool call was left unfinished"
 )
 
 // An object is JSON whose unknown fields survive being edited and sent back.
@@ -43,14 +42,19 @@ func (o object) arguments() string {
 	return o.text("arguments")
 }
 
-// encode cannot fail: its objects hold only what was decoded or encoded before.
-func encode[T string | object | []object](v T) json.RawMessage {
-	var b bytes.Buffer
-	enc := json.NewEncoder(&b)
-	enc.SetEscapeHTML(false)
-	_ = enc.Encode(v)
-	return bytes.TrimSpace(b.Bytes())
+// replayable wraps arguments that are not a JSON object. Local servers parse
+// earlier calls to fill their chat template, and would refuse the very request
+// that tells the model of its mistake.
+func replayable(arguments string) string {
+	var o object
+	if json.Unmarshal([]byte(cmp.Or(arguments, "{}")), &o) == nil && o != nil {
+		return cmp.Or(arguments, "{}")
+	}
+	return string(encode(object{"malformed": encode(arguments)}))
 }
+
+// encode cannot fail: its objects hold only what was decoded or encoded before.
+func encode[T string | object | []object](v T) json.RawMessage { return json.RawMessage(text.JSON(v)) }
 
 // callIDs is the set of ids that a conversation has used.
 type callIDs map[string]bool

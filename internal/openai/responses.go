@@ -24,13 +24,14 @@ type responsesModel struct {
 }
 
 func (m *responsesModel) Complete(ctx context.Context, req llm.Request) (llm.Reply, error) {
+	allowance := m.outputs.allowance(req)
 	params := responses.ResponseNewParams{
 		Model:           req.Model,
 		Instructions:    sdk.String(req.Instructions),
 		Tools:           responsesTools(req),
 		Input:           responses.ResponseNewParamsInputUnion{OfInputItemList: responsesInput(req)},
 		Reasoning:       shared.ReasoningParam{Effort: shared.ReasoningEffort(m.Effort)},
-		MaxOutputTokens: sdk.Int(int64(req.MaxOutput)),
+		MaxOutputTokens: sdk.Int(int64(allowance)),
 		ServiceTier:     responses.ResponseNewParamsServiceTier(m.Tier),
 		PromptCacheKey:  m.cacheKey(req),
 		Store:           sdk.Bool(false),
@@ -39,7 +40,11 @@ func (m *responsesModel) Complete(ctx context.Context, req llm.Request) (llm.Rep
 		params.MaxToolCalls = sdk.Int(int64(req.MaxSearches))
 	}
 	var body []byte
-	if _, err := m.service.New(ctx, params, option.WithResponseBodyInto(&body)); err != nil {
+	_, err := m.service.New(ctx, params, option.WithResponseBodyInto(&body))
+	if failure := m.outputs.learn(err, req.Model, "max_output_tokens", allowance); failure != nil {
+		return llm.Reply{}, failure
+	}
+	if err != nil {
 		return llm.Reply{}, m.failure(ctx, err)
 	}
 	return readResponse(body, usedIDs(req))
@@ -127,7 +132,7 @@ func readResponse(body []byte, ids callIDs) (llm.Reply, error) {
 	}
 	switch reason := res.object("incomplete_details").text("reason"); {
 	case reason == "max_output_tokens":
-		reply.CutOff = cutAllowance
+		reply.CutOff = llm.OutOfTokens
 	case reason == "content_filter":
 		reply.CutOff = cutFilter
 	case reason != "" || unfinished(status):
@@ -143,13 +148,14 @@ func readResponse(body []byte, ids callIDs) (llm.Reply, error) {
 		}
 		switch item.text("type") {
 		case "web_search_call":
-			if item.object("action").text("type") == "search" {
+			// A call that does not say what it did may have been a search.
+			if cmp.Or(item.object("action").text("type"), "search") == "search" {
 				reply.Searches++
 			}
 		case "function_call":
 			call := llm.Call{ID: ids.claim(item.text("call_id")), Name: item.text("name"), Arguments: item.arguments()}
-			if call.ID != item.text("call_id") || call.Arguments != item.text("arguments") {
-				item["call_id"], item["arguments"] = encode(call.ID), encode(call.Arguments)
+			if arguments := replayable(call.Arguments); call.ID != item.text("call_id") || arguments != item.text("arguments") {
+				item["call_id"], item["arguments"] = encode(call.ID), encode(arguments)
 				reply.Native[i] = encode(item)
 			}
 			if unfinished(item.text("status")) {

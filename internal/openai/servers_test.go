@@ -151,6 +151,64 @@ func TestChatCapIsRenamedOnceForEachModel(t *testing.T) {
 	wantError(t, m, req, llm.Error{Cause: "no limit on output", Unbilled: true})
 }
 
+func TestAModelWithASmallOutputLimitIsAskedForLess(t *testing.T) {
+	bothAPIs(t, func(t *testing.T, api openai.API) {
+		name := map[openai.API]string{openai.Responses: "max_output_tokens", openai.Chat: "max_tokens"}[api]
+		s := serve(t, func(w http.ResponseWriter, body string) {
+			if strings.Contains(body, name+`":16000`) && !strings.Contains(body, `"large"`) || strings.Contains(body, `"tiny"`) {
+				respond(w, 400, `{"error":{"message":"Invalid `+name+` value, the valid range is [1, 8192]"}}`)
+			} else {
+				respond(w, 200, empty[api]+"}")
+			}
+		})
+		m, req := s.model(api), request()
+		req.MaxOutput = 16_000
+		wantError(t, m, req, llm.Error{Cause: "asks for 8000", Transient: true, Unbilled: true})
+		complete(t, m, req)
+		req.Model = "large"
+		complete(t, m, req)
+		req.Model, req.MaxOutput = "tiny", 1500
+		wantError(t, m, req, llm.Error{Cause: "choose another model", Unbilled: true})
+		if sent := s.bodies(); !strings.Contains(sent[1], name+`":8000`) || !strings.Contains(sent[2], name+`":16000`) {
+			t.Errorf("sent %q", sent)
+		}
+	})
+}
+
+func TestOtherNamesForAWholeReply(t *testing.T) {
+	for _, finish := range []string{"STOP", "eos_token", "end_turn", "tool_use", "stop_sequence"} {
+		s := canned(t, 200, `{"choices":[{"finish_reason":"`+finish+`","message":{}}]}`)
+		if got := complete(t, s.model(openai.Chat), request()).CutOff; got != "" {
+			t.Errorf("%s: %s", finish, got)
+		}
+	}
+}
+
+func TestChatRolesAlternate(t *testing.T) {
+	s, req := canned(t, 200, empty[openai.Chat]+"}"), request()
+	req.Items = []llm.Item{{Role: llm.User, Text: "Opening."}, {Role: llm.User, Text: "Recap."}}
+	complete(t, s.model(openai.Chat), req)
+	want := decode(t, `[{"role":"system","content":"Review the change."},{"role":"user","content":"Opening.\n\nRecap."}]`)
+	if diff := cmp.Diff(want, decode(t, s.bodies()[0]).(map[string]any)["messages"]); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestBrokenArgumentsGoBackAsJSONOverResponses(t *testing.T) {
+	s := canned(t, 200, `{"output":[{"type":"function_call","call_id":"c","name":"f","arguments":"{oops"}]}`)
+	reply := complete(t, s.model(openai.Responses), request())
+	if reply.Calls[0].Arguments != "{oops" || !strings.Contains(string(reply.Native[0]), `{\"malformed\":`) {
+		t.Errorf("%q goes back as %s", reply.Calls[0].Arguments, reply.Native[0])
+	}
+}
+
+func TestASearchCallWithNoActionIsBilled(t *testing.T) {
+	s := canned(t, 200, `{"output":[{"type":"web_search_call"},{"type":"web_search_call","action":{"type":"find_in_page"}}]}`)
+	if got := complete(t, s.model(openai.Responses), request()).Searches; got != 1 {
+		t.Errorf("%d searches", got)
+	}
+}
+
 func TestSearch(t *testing.T) {
 	req := request()
 	req.MaxSearches = 3
