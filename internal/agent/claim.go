@@ -117,6 +117,9 @@ func (d *desk) establish(ctx context.Context, c impactClaim, kind finding.Certif
 		if err != nil {
 			return f, fmt.Errorf("evidence[%d]: %w", i, err)
 		}
+		if found.atBase {
+			e.Claim = "(removed) " + e.Claim // or its line would be looked for at the head
+		}
 		f.Evidence = append(f.Evidence, finding.Evidence{Path: found.file.Path, Line: found.Line, Quote: found.Text(), Claim: d.Redact(e.Claim)})
 	}
 	for i, site := range c.CallSites {

@@ -93,6 +93,14 @@ func TestAnIncrementalReviewAnchorsOnTheWholeChange(t *testing.T) {
 	has(t, w.server.Seen(), prompt("incremental"))
 }
 
+func TestEvidenceFromTheBaseSaysSo(t *testing.T) {
+	t.Parallel()
+	r := newWorld(t, buggy).review(record(args{"evidence": append(cited("cart.go", "i < len"), guard...)}))
+	if e := r.Findings[0].Evidence; e[0].Claim != "(removed) It shows." || e[1].Claim != "It shows." {
+		t.Errorf("evidence = %+v", e)
+	}
+}
+
 func TestPanelRoles(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, buggy)

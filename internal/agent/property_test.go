@@ -81,7 +81,8 @@ func (g *gambler) tokens(req llm.Request) int {
 			tokens += sealed
 		}
 	}
-	return tokens + bytes/g.bytesPerToken
+	// Never a figure that could be a context length, for which delivery would wait a turn.
+	return (tokens+bytes/g.bytesPerToken)/4*4 + 1
 }
 
 func (g *gambler) Count(_ context.Context, req llm.Request) (int, error) {

@@ -104,6 +104,16 @@ func TestOnlyDeliveredPagesCount(t *testing.T) {
 	}
 }
 
+func TestAPromptCutALittleShortIsNotRead(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, bulk(1, 22_000))
+	w.server.SetContext(8192)
+	r := w.review()
+	if problems(t, r, "cutting prompts short"); r.Read != nil {
+		t.Errorf("read %v, though the server took 8192 of %d tokens", r.Read, w.server.Requests()[0].Tokens)
+	}
+}
+
 func TestAStopKeepsFindingsAndTheCeiling(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, bulk(8, 25_000))

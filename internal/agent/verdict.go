@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"diffproof/internal/change"
 	"diffproof/internal/conversation"
 	"diffproof/internal/finding"
 	"diffproof/internal/text"
@@ -93,13 +94,21 @@ func (b *bench) check(ctx context.Context, given []evidence, class finding.Rejec
 		if err != nil {
 			unproven = fmt.Errorf("evidence[%d]: %w", i, err)
 		}
-		code = code || err == nil && !onlyComments(found.Text()) && (!found.atBase || class == finding.OutOfScope)
+		code = code || err == nil && b.isCode(found, e.Quote) && (!found.atBase || class == finding.OutOfScope)
 		checks = append(checks, finding.EvidenceCheck{Claim: b.Redact(e.Claim), Verified: err == nil, Read: found.Text()})
 	}
 	if unproven == nil && !code {
-		unproven = errors.New("it needs evidence that quotes code, not only comments or lines that the change removed")
+		unproven = errors.New("it needs evidence that quotes code, not only comments, prose or lines that the change removed")
 	}
 	return checks, unproven
+}
+
+// isCode keeps the author's assurances from passing for proof. Prose counts only against a finding about prose.
+func (b *bench) isCode(found citation, quoted string) bool {
+	if change.KindOf(found.file.Path) == change.Prose {
+		return b.finding.Category == finding.Documentation || change.KindOf(b.finding.Path) == change.Prose
+	}
+	return !onlyComments(found.Text()) && !onlyComments(quoted)
 }
 
 func onlyComments(code string) bool {

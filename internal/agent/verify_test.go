@@ -39,7 +39,7 @@ func ruled(f finding.Finding) string {
 
 func TestVerdicts(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, buggy)
+	w := newWorld(t, files{"cart.go": buggy["cart.go"], "NOTES.md": "The loop is guarded.\n", "a.py": "run() # It is safe.\n"})
 	w.Gate = finding.Important
 	w.Rules = []policy.Rule{{Name: "loops", Severity: finding.Blocking}}
 	w.Description = change.Description{Body: "It is meant\nto overrun.", Commits: []change.Commit{{SHA: "abc", Message: "We accept this."}}}
@@ -65,35 +65,38 @@ func TestVerdicts(t *testing.T) {
 		steps    steps // all of them, and no more
 		want     string
 	}{
-		"confirmed":              {steps: steps{confirm}, want: "CONFIRMED blocking"},
-		"tentative":              {steps: steps{verdict("TENTATIVE", nil)}, want: unsure},
-		"rejected":               {steps: steps{refute}, want: "REJECTED blocking guard_exists"},
-		"evidence when asked":    {steps: steps{reject("guard_exists", nil), refute}, want: "REJECTED blocking guard_exists"},
-		"no evidence":            {steps: twice(reject("guard_exists", nil)), want: unsure},
-		"some invented evidence": {steps: twice(reject("guard_exists", slices.Concat(cited("main.go", "if ok"), guard))), want: unsure},
-		"a comment is no guard":  {steps: twice(reject("guard_exists", cited("cart.go", "slow on purpose"))), want: unsure},
-		"nor is removed code":    {steps: twice(reject("guard_exists", removed)), want: unsure},
-		"an old defect":          {steps: steps{reject("out_of_scope", removed)}, want: "REJECTED blocking out_of_scope"},
-		"under the gate":         {severity: finding.Minor, steps: steps{reject("unreachable", nil)}, want: "REJECTED minor unreachable"},
-		"downgraded":             {steps: steps{lower("minor", guard)}, want: "DOWNGRADE minor blocking"},
-		"downgraded on a whim":   {steps: twice(lower("minor", nil)), want: unsure},
-		"downgraded to no lower": {steps: steps{lower("blocking", guard), verdict("DOWNGRADE", nil), confirm}, want: "CONFIRMED blocking"},
-		"the team's severity":    {rule: "loops", steps: steps{lower("minor", guard)}, want: "CONFIRMED blocking"},
-		"excused in prose":       {severity: finding.Important, steps: steps{excuse("meant to overrun")}, want: "JUSTIFIED-VALID important pr_description"},
-		"excused in a commit":    {severity: finding.Important, steps: steps{excuse("We accept")}, want: "JUSTIFIED-VALID important commit_message:abc"},
-		"excused in a comment":   {severity: finding.Important, steps: steps{excuse("slow on purpose")}, want: "JUSTIFIED-VALID important code_comment:cart.go:3"},
-		"an invented excuse":     {severity: finding.Minor, steps: twice(excuse("It is fine.")), want: "TENTATIVE minor"},
-		"no excuse for blocking": {steps: steps{excuse("We accept")}, want: "JUSTIFIED-INVALID blocking commit_message:abc"},
-		"no excuse for security": {severity: finding.Minor, category: finding.Security, steps: steps{excuse("We accept")}, want: "JUSTIFIED-INVALID minor commit_message:abc"},
-		"failure":                {steps: steps{{Status: 400}}, want: unsure},
-		"never decides":          {steps: slices.Repeat(steps{call("list_sources", nil)}, verifierTurns+1), want: unsure},
-		"two confirm":            {second: true, steps: twice(confirm), want: "CONFIRMED blocking"},
-		"two reject":             {second: true, steps: twice(refute), want: "REJECTED blocking guard_exists"},
-		"two downgrade":          {second: true, steps: twice(lower("important", guard)), want: "DOWNGRADE important blocking"},
-		"two disagree":           {second: true, steps: steps{refute, confirm}, want: unsure},
-		"two differ in degree":   {second: true, steps: steps{lower("minor", guard), lower("important", guard)}, want: unsure},
-		"the first fails":        {second: true, steps: steps{{Status: 400}}, want: unsure},
-		"the second fails":       {second: true, steps: steps{refute, {Status: 400}}, want: unsure},
+		"confirmed":                  {steps: steps{confirm}, want: "CONFIRMED blocking"},
+		"tentative":                  {steps: steps{verdict("TENTATIVE", nil)}, want: unsure},
+		"rejected":                   {steps: steps{refute}, want: "REJECTED blocking guard_exists"},
+		"evidence when asked":        {steps: steps{reject("guard_exists", nil), refute}, want: "REJECTED blocking guard_exists"},
+		"no evidence":                {steps: twice(reject("guard_exists", nil)), want: unsure},
+		"some invented evidence":     {steps: twice(reject("guard_exists", slices.Concat(cited("main.go", "if ok"), guard))), want: unsure},
+		"a comment is no guard":      {steps: twice(reject("guard_exists", cited("cart.go", "slow on purpose"))), want: unsure},
+		"nor one after code":         {steps: twice(reject("guard_exists", cited("a.py", "# It is safe."))), want: unsure},
+		"nor is prose":               {steps: twice(reject("guard_exists", cited("NOTES.md", "The loop is guarded."))), want: unsure},
+		"unless prose is the matter": {category: finding.Documentation, steps: steps{reject("guard_exists", cited("NOTES.md", "guarded"))}, want: "REJECTED blocking guard_exists"},
+		"nor is removed code":        {steps: twice(reject("guard_exists", removed)), want: unsure},
+		"an old defect":              {steps: steps{reject("out_of_scope", removed)}, want: "REJECTED blocking out_of_scope"},
+		"under the gate":             {severity: finding.Minor, steps: steps{reject("unreachable", nil)}, want: "REJECTED minor unreachable"},
+		"downgraded":                 {steps: steps{lower("minor", guard)}, want: "DOWNGRADE minor blocking"},
+		"downgraded on a whim":       {steps: twice(lower("minor", nil)), want: unsure},
+		"downgraded to no lower":     {steps: steps{lower("blocking", guard), verdict("DOWNGRADE", nil), confirm}, want: "CONFIRMED blocking"},
+		"the team's severity":        {rule: "loops", steps: steps{lower("minor", guard)}, want: "CONFIRMED blocking"},
+		"excused in prose":           {severity: finding.Important, steps: steps{excuse("meant to overrun")}, want: "JUSTIFIED-VALID important pr_description"},
+		"excused in a commit":        {severity: finding.Important, steps: steps{excuse("We accept")}, want: "JUSTIFIED-VALID important commit_message:abc"},
+		"excused in a comment":       {severity: finding.Important, steps: steps{excuse("slow on purpose")}, want: "JUSTIFIED-VALID important code_comment:cart.go:3"},
+		"an invented excuse":         {severity: finding.Minor, steps: twice(excuse("It is fine.")), want: "TENTATIVE minor"},
+		"no excuse for blocking":     {steps: steps{excuse("We accept")}, want: "JUSTIFIED-INVALID blocking commit_message:abc"},
+		"no excuse for security":     {severity: finding.Minor, category: finding.Security, steps: steps{excuse("We accept")}, want: "JUSTIFIED-INVALID minor commit_message:abc"},
+		"failure":                    {steps: steps{{Status: 400}}, want: unsure},
+		"never decides":              {steps: slices.Repeat(steps{call("list_sources", nil)}, verifierTurns+1), want: unsure},
+		"two confirm":                {second: true, steps: twice(confirm), want: "CONFIRMED blocking"},
+		"two reject":                 {second: true, steps: twice(refute), want: "REJECTED blocking guard_exists"},
+		"two downgrade":              {second: true, steps: twice(lower("important", guard)), want: "DOWNGRADE important blocking"},
+		"two disagree":               {second: true, steps: steps{refute, confirm}, want: unsure},
+		"two differ in degree":       {second: true, steps: steps{lower("minor", guard), lower("important", guard)}, want: unsure},
+		"the first fails":            {second: true, steps: steps{{Status: 400}}, want: unsure},
+		"the second fails":           {second: true, steps: steps{refute, {Status: 400}}, want: unsure},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := found

@@ -202,7 +202,7 @@ func (s *session) receive(reply llm.Reply) error {
 		s.tokens += s.window.tokens() + s.Limits.Output
 	} else {
 		s.tokens += reply.Usage.Input + reply.Usage.Output
-		if reply.Usage.Input < s.window.leastTokens() {
+		if s.window.cutShort(reply.Usage.Input) {
 			return fmt.Errorf("the server read only %d tokens of a prompt of about %d, so it is cutting prompts short (raise the server's context length to at least context-tokens)",
 				reply.Usage.Input, s.window.tokens())
 		}

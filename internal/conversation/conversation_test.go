@@ -33,7 +33,7 @@ func (s step) unmetered() step {
 
 func TestEndings(t *testing.T) {
 	cut := calls("note", "done")
-	cut.CutOff = "no tokens were left"
+	cut.CutOff = llm.OutOfTokens
 	wordy := Spec{Opening: Output{Text: strings.Repeat("word ", 4000)}}
 	for name, c := range map[string]struct {
 		rig
@@ -51,11 +51,16 @@ func TestEndings(t *testing.T) {
 		"finish with a read":  {rig: rig{steps: []step{calls("done", look("a", 1)), done}}, want: ending{true, "", 2, "^a"}, told: "not accepted", times: 1},
 		"finish with a fault": {rig: rig{steps: []step{calls("done", "note {"), done}}, want: ending{true, "", 2, "^"}, told: "not accepted", times: 1},
 		"finish twice":        {rig: rig{steps: []step{calls("done", "done"), done}}, want: ending{true, "", 2, "^"}, told: "not accepted", times: 2},
-		"cut off":             {rig: rig{steps: []step{calls(look("a", 1)), cut}}, want: ending{false, "cut off: no tokens", 2, "^"}},
+		"cut off":             {rig: rig{steps: []step{calls(look("a", 1)), cut}}, want: ending{false, "cut off: " + llm.OutOfTokens, 2, "^"}},
 		"silent truncation":   {rig: rig{Spec: wordy, steps: []step{calls("note", "done").using(2048, 10)}}, want: ending{false, "read only 2048 tokens", 1, ""}},
-		"thrifty tokenizer":   {rig: rig{Spec: wordy, steps: []step{done.using(4000, 10)}}, want: ending{true, "", 1, "^"}},
-		"opening too large":   {rig: rig{Spec: Spec{Opening: Output{Text: strings.Repeat("x", 48_000)}}}, want: ending{false, "raise context-tokens", 0, ""}},
-		"turn quota":          {rig: rig{steps: []step{note}}, want: ending{false, "128 model turns", 129, "^"}, notes: 129, told: "last turn", times: 1},
+		"cut to the server's context": {
+			rig: rig{Spec: wordy, steps: []step{note.using(4096, 10), done.using(4096, 10)}}, want: ending{false, "read only 4096 tokens", 2, ""}, notes: 1,
+		},
+		"as long as a context by chance": {rig: rig{Spec: wordy, steps: []step{note.using(4095, 10), done.using(4120, 10)}}, want: ending{true, "", 2, "^"}, notes: 1},
+		"cut off by the budget":          {rig: rig{ceiling: 100_000, steps: []step{cut}}, want: ending{false, "all that the budget had room for (the ceiling)", 1, ""}},
+		"thrifty tokenizer":              {rig: rig{Spec: wordy, steps: []step{done.using(4000, 10)}}, want: ending{true, "", 1, "^"}},
+		"opening too large":              {rig: rig{Spec: Spec{Opening: Output{Text: strings.Repeat("x", 48_000)}}}, want: ending{false, "raise context-tokens", 0, ""}},
+		"turn quota":                     {rig: rig{steps: []step{note}}, want: ending{false, "128 model turns", 129, "^"}, notes: 129, told: "last turn", times: 1},
 		"finish on the last turn": {
 			rig: rig{Spec: Spec{Limits: Limits{Turns: 1}}, steps: []step{note, done}}, want: ending{true, "1 model turns", 2, "^"}, notes: 1,
 		},
@@ -107,7 +112,7 @@ func TestRetries(t *testing.T) {
 		"bounded":             {budget.Dollar, []step{lost}, ending{false, "it broke, after 4 attempts", 4, ""}, 3500 * time.Millisecond, 4},
 		"each one is paid":    {170_000, []step{lost}, ending{false, "budget ran out", 1, ""}, 500 * time.Millisecond, 1},
 		"lasting failure":     {budget.Dollar, []step{fail(llm.Error{Unbilled: true})}, ending{false, "it broke", 1, ""}, 0, 0},
-		"too long a wait":     {budget.Dollar, []step{fail(llm.Error{Transient: true, RetryAfter: time.Hour})}, ending{false, "it broke", 1, ""}, 0, 1},
+		"too long a wait":     {budget.Dollar, []step{fail(llm.Error{Transient: true, RetryAfter: time.Hour})}, ending{false, "it broke, and asks for a wait of 1h0m0s", 1, ""}, 0, 1},
 		"deadline in a wait":  {budget.Dollar, []step{limited.after(15 * time.Second)}, ending{false, "deadline", 2, ""}, time.Minute, 0},
 		"deadline in a reply": {budget.Dollar, []step{done.after(time.Hour)}, ending{false, "deadline", 1, ""}, time.Minute, 1},
 	} {

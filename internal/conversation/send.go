@@ -33,6 +33,9 @@ func (s *session) send(ctx context.Context) (llm.Reply, error) {
 		reply, err := s.Engine.Model.Complete(ctx, req)
 		if err == nil {
 			hold.Settle(reply)
+			if reply.CutOff == llm.OutOfTokens && hold.Output < s.Limits.Output {
+				reply.CutOff += fmt.Sprintf(" at %d, all that the budget had room for (%s)", hold.Output, s.Ledger.Ceiling().Origin)
+			}
 			return reply, nil
 		}
 		failure, known := errors.AsType[*llm.Error](err)
@@ -42,8 +45,10 @@ func (s *session) send(ctx context.Context) (llm.Reply, error) {
 			hold.Keep()
 		}
 		switch {
-		case !known || !failure.Transient || failure.RetryAfter > longestWait:
+		case !known || !failure.Transient:
 			return llm.Reply{}, err
+		case failure.RetryAfter > longestWait:
+			return llm.Reply{}, fmt.Errorf("%w, and asks for a wait of %v", err, failure.RetryAfter.Round(time.Second))
 		case attempt == maxAttempts:
 			return llm.Reply{}, fmt.Errorf("%w, after %d attempts", err, attempt)
 		}

@@ -64,6 +64,8 @@ type window struct {
 	entries []entry
 	// measured is the input that the server reported for the first counted entries.
 	measured, counted int
+	// doubted means that measured may be the server's context length, and not the prompt's.
+	doubted bool
 
 	messagesEver, bytesEver int
 }
@@ -102,10 +104,22 @@ func (w *window) result(callID string, out Output, lookup bool) {
 	w.add(entry{Item: item, size: sizeOf(callID + out.Text), lookup: lookup, delivered: out.Delivered}, len(out.Text))
 }
 
-// answered records that the model has completed a request holding the whole window.
+// contextUnit divides the context lengths that servers are run with.
+const contextUnit = 2048
+
+// cutShort reports whether the input that a server reported shows that it dropped part of the window.
+func (w window) cutShort(input int) bool {
+	return input < w.leastTokens() || w.doubted && input <= w.measured
+}
+
+// answered records that the model has completed a request holding the whole
+// window. A prompt that lost only a part is too near its true size to tell, but
+// it is reported as just filling a context. Nothing is then delivered until the
+// next request, which is longer, is reported as longer too.
 func (w *window) answered(reply llm.Reply, allowance int) {
+	w.doubted = reply.Usage != nil && (reply.Usage.Input+1)%contextUnit <= 1
 	for i := range w.entries {
-		if e := &w.entries[i]; e.delivered != nil {
+		if e := &w.entries[i]; e.delivered != nil && !w.doubted {
 			e.delivered()
 			e.delivered = nil
 		}
@@ -128,7 +142,7 @@ func (w *window) answered(reply llm.Reply, allowance int) {
 
 // replace swaps the entries for fewer or smaller ones, which no reply has measured.
 func (w *window) replace(entries []entry) {
-	w.entries, w.measured, w.counted = entries, 0, 0
+	w.entries, w.measured, w.counted, w.doubted = entries, 0, 0, false
 }
 
 func (w window) items() []llm.Item {
