@@ -10,6 +10,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -112,10 +113,12 @@ type CallSite struct {
 	Confidence  int        `json:"confidence"`
 }
 
-// A Location is another place where the same root cause was reported.
+// A Location is another report of the same root cause.
 type Location struct {
-	Path  string `json:"path"`
+	Path string `json:"path"`
+	// Line is where the host has found Quote at the head, or zero.
 	Line  int    `json:"line,omitempty"`
+	Quote string `json:"quote,omitempty"`
 	Title string `json:"title"`
 }
 
@@ -168,6 +171,13 @@ func (f Finding) Place() string {
 	default:
 		return fmt.Sprintf("%s:%d", f.Path, f.Line)
 	}
+}
+
+// Elsewhere returns the other locations that are not on the finding's own lines.
+func (f Finding) Elsewhere() []Location {
+	return slices.DeleteFunc(slices.Clone(f.OtherLocations), func(l Location) bool {
+		return l.Path == f.Path && (l.Line == 0 || !f.AtBase && f.Line <= l.Line && l.Line <= f.EndLine)
+	})
 }
 
 // Stands reports whether the finding counts: verified, and not dismissed.

@@ -73,3 +73,10 @@ func TestWorstFirst(t *testing.T) {
 		}
 	}
 }
+
+func TestElsewhere(t *testing.T) {
+	f := Finding{Path: "a.go", Line: 5, EndLine: 6, OtherLocations: []Location{{Path: "a.go", Line: 6}, {Path: "a.go"}, {Path: "a.go", Line: 7}, {Path: "b.go", Line: 5}}}
+	if got := f.Elsewhere(); !slices.Equal(got, f.OtherLocations[2:]) {
+		t.Errorf("got %v", got)
+	}
+}

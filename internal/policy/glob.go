@@ -2,6 +2,7 @@ package policy
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -18,19 +19,35 @@ type Globs []string
 
 // Match returns the first glob that matches a file's path from the repository's root.
 func (g Globs) Match(path string) (glob string, ok bool) {
-	for _, glob := range g {
-		pattern, folder := strings.CutSuffix(glob, "/")
-		if !strings.Contains(pattern, "/") && pattern != "." {
-			pattern = "**/" + pattern
-		}
-		pattern = strings.TrimPrefix(strings.TrimPrefix(pattern, "./"), "/")
-		// doublestar lets "docs/**" match a file that is named "docs".
-		pattern, inside := strings.CutSuffix(pattern, "/**")
-		if !folder && !inside && doublestar.MatchUnvalidated(pattern, path) || doublestar.MatchUnvalidated(pattern+"/**/*", path) {
-			return glob, true
-		}
+	return g.first(func(glob string) bool { return matches(glob, path, true) })
+}
+
+// Ignores returns the first ignore glob that hides a file. Unlike [Globs.Match], it does not
+// take *.md to mean a folder: a pull request could then hide code in one named notes.md.
+func (p *Policy) Ignores(file string) (glob string, ok bool) {
+	return p.Ignore.first(func(glob string) bool {
+		_, suffix, wild := strings.Cut(glob[strings.LastIndex(glob, "/")+1:], "*")
+		return matches(glob, file, !wild || !strings.Contains(suffix, "."))
+	})
+}
+
+func (g Globs) first(match func(glob string) bool) (string, bool) {
+	if i := slices.IndexFunc(g, match); i >= 0 {
+		return g[i], true
 	}
 	return "", false
+}
+
+// matches reports whether a glob names a file or, with orFolder, a folder above it.
+func matches(glob, path string, orFolder bool) bool {
+	pattern, folder := strings.CutSuffix(glob, "/")
+	if !strings.Contains(pattern, "/") && pattern != "." {
+		pattern = "**/" + pattern
+	}
+	pattern = strings.TrimPrefix(strings.TrimPrefix(pattern, "./"), "/")
+	// doublestar lets "docs/**" match a file that is named "docs".
+	pattern, inside := strings.CutSuffix(pattern, "/**")
+	return !folder && !inside && doublestar.MatchUnvalidated(pattern, path) || orFolder && doublestar.MatchUnvalidated(pattern+"/**/*", path)
 }
 
 // checkGlob refuses a glob that is malformed, or that could never match what its writer meant.

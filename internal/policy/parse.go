@@ -36,7 +36,7 @@ var (
 
 	builtInReviewers = []string{
 		"bug_hunter_a", "bug_hunter_b", "unified_auditor", "fast_path_reviewer", "impact", "test_quality",
-		"hygiene", "reviewer", "coverage-verifier", "injection-detector", "companion-validator",
+		"hygiene", "reviewer", "followup", "coverage-verifier", "injection-detector", "companion-validator",
 	}
 )
 

@@ -198,3 +198,15 @@ func TestGlobsReadAsInGitignore(t *testing.T) {
 		}
 	}
 }
+
+func TestIgnoringAnExtensionHidesNoFolder(t *testing.T) {
+	p := &Policy{Ignore: Globs{"*.md", "img/**/*.{png,svg}", "*.xcassets/", "gen*", "lib.js"}}
+	for path, want := range map[string]bool{
+		"x/a.md": true, "img/a.png": true, "a.xcassets/b": true, "generated/a.go": true, "lib.js/a": true,
+		"a.md/conftest.py": false, "img/a.png/init.go": false,
+	} {
+		if _, got := p.Ignores(path); got != want {
+			t.Errorf("%s: ignored is %v", path, got)
+		}
+	}
+}

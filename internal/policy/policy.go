@@ -16,7 +16,7 @@ type Policy struct {
 	Guidance string
 	// GuidanceFiles are clean paths from the repository's root. They need not exist.
 	GuidanceFiles []string
-	// Ignore hides paths from reviewers and from the deterministic checks.
+	// Ignore hides paths from reviewers and from the deterministic checks. Match it with [Policy.Ignores].
 	Ignore     Globs
 	Rules      []Rule
 	Companions []Companion

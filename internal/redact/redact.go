@@ -70,6 +70,9 @@ func (r *Redactor) Text(s string) string {
 	return b.String()
 }
 
+// Knows reports whether s holds one of the run's credentials, or a secret that was detected before.
+func (r *Redactor) Knows(s string) bool { return r.known.find(s) != nil }
+
 // A Secret is a place where a text holds a credential. It does not hold the credential.
 type Secret struct {
 	// Rule is the id of the gitleaks rule, such as "github-pat".

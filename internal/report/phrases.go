@@ -49,20 +49,24 @@ func Coverage(r *result.Result) string {
 	if total == 0 {
 		return "Reviewed no files"
 	}
-	waived := len(o.Ignored) - len(Ignored(r))
+	ignored := len(Ignored(r))
+	verb, done, waived := "Reviewed", len(o.Reviewed), len(o.Ignored)-ignored
+	if r.Rules.ChecksOnly {
+		verb, done, waived = "Checked", done+waived, 0
+	}
 	var notes []string
 	for _, note := range []struct {
 		n    int
 		what string
-	}{{o.ReviewedEarlier, "earlier"}, {len(o.Ignored) - waived, "ignored"}, {waived, "waived"}} {
+	}{{o.ReviewedEarlier, "earlier"}, {ignored, "ignored"}, {waived, "waived"}} {
 		if note.n > 0 {
 			notes = append(notes, number(note.n)+" "+note.what)
 		}
 	}
-	return fmt.Sprintf("Reviewed %s of %s%s", number(len(o.Reviewed)), count(total, "file"), aside(notes))
+	return fmt.Sprintf("%s %s of %s%s", verb, number(done), count(total, "file"), aside(notes))
 }
 
-// Ignored returns the ignored paths that no waiver names.
+// Ignored returns the ignored paths that are worth listing: no waiver names them, and a run of checks alone did not cover them.
 func Ignored(r *result.Result) []result.Omission {
 	waived := map[string]bool{}
 	for _, w := range r.Outcome.Waivers {
@@ -72,7 +76,7 @@ func Ignored(r *result.Result) []result.Omission {
 	}
 	var ignored []result.Omission
 	for _, o := range r.Outcome.Ignored {
-		if !waived[o.Path] {
+		if !waived[o.Path] && o.Reason != result.OnlyChecked {
 			ignored = append(ignored, o)
 		}
 	}

@@ -54,7 +54,7 @@ func describe(f finding.Finding) string {
 	for _, site := range f.CallSites {
 		field("Also breaks", Place(site.Path, site.Line))
 	}
-	for _, other := range f.OtherLocations {
+	for _, other := range f.Elsewhere() {
 		field("Also at", Place(other.Path, other.Line))
 	}
 	return b.String()

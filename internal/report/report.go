@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"diffproof/internal/escape"
 	"diffproof/internal/finding"
@@ -48,8 +49,9 @@ var severities = [...]string{finding.Blocking: "CRITICAL", finding.Important: "M
 
 // JSON returns the compact report, indented and with a final newline. Its
 // comments are the worst standing findings, as many as the depth allows; its
-// risk counts them all. The overview and the fix prompt are safe to render as
-// Markdown, and every other string is plain text.
+// risk counts them all, and only a complete review has confidence figures. The
+// overview and the fix prompt are safe to render as Markdown, and every other
+// string is plain text.
 func JSON(r *result.Result) ([]byte, error) {
 	standing := r.Standing()
 	comments := make([]comment, min(len(standing), r.Rules.Depth.Comments()))
@@ -60,7 +62,7 @@ func JSON(r *result.Result) ([]byte, error) {
 		Summary:  summary{escape.Markdown(Overview(r)), escape.Line(intent(r)), r.Risk(), len(comments)},
 		Comments: comments,
 	}
-	if s := r.Summary; s != nil {
+	if s := r.Summary; s != nil && r.Outcome.Status == result.Complete {
 		doc.Confidence = confidence{&s.Confidence.Overall, &s.Confidence.Performance, &s.Confidence.Security}
 	}
 	if prompt := FixPrompt(r); prompt != "" {
@@ -78,9 +80,16 @@ func newComment(f finding.Finding) comment {
 		Severity:        severities[f.Severity],
 		Confidence:      f.Confidence,
 		Title:           escape.Line(f.Title),
-		Comment:         escape.Plain(cmp.Or(f.Body, f.Title)),
+		Comment:         escape.Plain(strings.TrimSpace(cmp.Or(f.Body, f.Title) + "\n\n" + f.Fix)),
 		FailureScenario: escape.Plain(f.FailureScenario),
 		SuggestedFix:    escape.Plain(f.Fix),
+	}
+	switch {
+	case f.Suggestion == nil || !f.Anchored:
+	case *f.Suggestion == "":
+		c.SuggestedFix += "\n\nDelete these lines."
+	default:
+		c.SuggestedFix += "\n\nReplace these lines with:\n" + escape.Plain(*f.Suggestion)
 	}
 	if f.Marker == "" {
 		c.File = &f.Path
@@ -92,7 +101,7 @@ func newComment(f finding.Finding) comment {
 }
 
 // Overview sums up the run: the model's account of the change, or one made from
-// facts. It is unescaped. When the gate fails or the review is not whole, the
+// facts. It is unescaped. Unless the review is whole and found nothing, the
 // host's reason comes first, whatever the model wrote.
 func Overview(r *result.Result) string {
 	switch {
@@ -100,11 +109,15 @@ func Overview(r *result.Result) string {
 		return "The review failed. " + r.Reason()
 	case r.Summary == nil || r.Summary.Overview == "":
 		return r.Reason() + " " + Coverage(r) + "."
-	case r.Outcome.Status == result.Complete && r.Passed() && len(r.Outcome.Waivers) == 0:
-		return r.Summary.Overview
-	default:
-		return r.Reason() + "\n\n" + r.Summary.Overview
 	}
+	account := r.Summary.Overview
+	if r.Subject.Since != "" {
+		account = fmt.Sprintf("Since %s: %s", result.Short(r.Subject.Since), account)
+	}
+	if r.Outcome.Status == result.Complete && r.Passed() && len(r.Standing())+len(r.Outcome.Waivers) == 0 {
+		return account
+	}
+	return r.Reason() + "\n\n" + account
 }
 
 func intent(r *result.Result) string {

@@ -52,9 +52,20 @@ func TestDepthCapsTheComments(t *testing.T) {
 
 func TestTheModelCannotMakeAnIncompleteReviewSoundClean(t *testing.T) {
 	r := resulttest.Incomplete()
-	r.Summary = &result.Summary{Overview: "All good."}
+	r.Summary = &result.Summary{Overview: "All good.", Confidence: result.Confidence{Overall: 99}}
 	r.Rules.FailOnIncomplete = false
 	if got := report.Overview(r); !strings.HasPrefix(got, "The review is incomplete") || !strings.HasSuffix(got, "All good.") {
+		t.Errorf("overview = %q", got)
+	}
+	if got := string(encode(t, r)); !strings.Contains(got, `"overall": null`) {
+		t.Errorf("it has a confidence: %s", got)
+	}
+}
+
+func TestTheOverviewTellsOfFindingsThatDoNotGate(t *testing.T) {
+	r := resulttest.Blocked()
+	r.Rules.FailOn = finding.Never
+	if got := report.Overview(r); !strings.HasPrefix(got, "The gate passes with 1 blocking") {
 		t.Errorf("overview = %q", got)
 	}
 }
@@ -101,5 +112,14 @@ func TestHeadline(t *testing.T) {
 		if got := report.Headline(r); got != want {
 			t.Errorf("headline = %q, want %q", got, want)
 		}
+	}
+}
+
+func TestChecksAloneListOnlyWhatTheySkipped(t *testing.T) {
+	r := resulttest.Clean()
+	r.Rules.ChecksOnly = true
+	r.Outcome = result.Outcome{Status: result.Skipped, Ignored: []result.Omission{{Path: "a.go", Reason: result.OnlyChecked}, {Path: "vendor/b.go", Reason: "matches vendor/"}}}
+	if got := report.Coverage(r); got != "Checked 1 of 2 files (1 ignored)" || !slices.Equal(report.Ignored(r), r.Outcome.Ignored[1:]) {
+		t.Errorf("%s, ignoring %v", got, report.Ignored(r))
 	}
 }

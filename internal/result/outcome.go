@@ -54,6 +54,9 @@ type Omission struct {
 	Reason string `json:"reason"`
 }
 
+// OnlyChecked is the reason of every ignored path that the checks covered, in a run of checks alone.
+const OnlyChecked = "checks only, so no model read it"
+
 // A Waiver is a maintainer's acceptance of an incomplete review.
 type Waiver struct {
 	By     string `json:"by"`

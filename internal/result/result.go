@@ -24,6 +24,8 @@ type Result struct {
 	// Gaps are the coverage gaps. A required one comes with a reason in Outcome.Reasons.
 	Gaps []finding.Finding
 	Plan CoveragePlan
+	// Spawn is nil if the run ended before its reviewers were accounted for.
+	Spawn *Spawn
 	// HumanReview lists the changed paths that the policy wants a person to read.
 	HumanReview []string
 	Outcome     Outcome
@@ -141,6 +143,20 @@ const (
 	OriginCritic   Origin = "critic"
 	OriginFastPath Origin = "fast_path"
 )
+
+// A Spawn compares the agents that finished with those that were planned, by id.
+type Spawn struct {
+	// Verified means that there was something to compare, not that nothing is missing.
+	Verified bool `json:"verified"`
+	// Reason is "spec_empty" when Verified is false.
+	Reason          string   `json:"reason,omitempty"`
+	PresentCount    int      `json:"present_count"`
+	IntendedCount   int      `json:"intended_count"`
+	Present         []string `json:"present_agents"`
+	Missing         []string `json:"missing_agents"`
+	MissingRequired []string `json:"missing_required"`
+	GapCount        int      `json:"missing_required_gaps"`
+}
 
 // Telemetry is what a run measured of itself.
 type Telemetry struct {

@@ -99,7 +99,7 @@ func newResult(f finding.Finding, occurrence int) *sarif.Result {
 	for _, site := range f.CallSites {
 		relate(site.Path, site.Line, site.Description)
 	}
-	for _, other := range f.OtherLocations {
+	for _, other := range f.Elsewhere() {
 		relate(other.Path, other.Line, other.Title)
 	}
 	return res
