@@ -8,7 +8,6 @@ package check
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -21,58 +20,62 @@ import (
 	"diffproof/internal/text"
 )
 
-const (
-	maxPerFile  = 5
-	maxFindings = 50
-	maxQuote    = 1000
-)
+const maxQuote = 1000
 
-// Files checks the hygiene and the companions of every file that is not
-// Unchecked. tracked reports whether the head has a path. Every secret in the
-// patches becomes known to r.
+// An Input is a change, with what the checks need to know besides its patches.
+type Input struct {
+	Change *change.Change
+	// Description is read only for secrets that the code may repeat. See [Quarantine].
+	Description change.Description
+	Companions  []policy.Companion
+	// Tracked reports whether the head has a path, and Read returns a file of the head, or [io/fs.ErrNotExist].
+	Tracked func(path string) (bool, error)
+	Read    func(path string) ([]byte, error)
+	// ConfigFault, if set, is what is wrong with the head's version of the configuration, at ConfigPath.
+	ConfigPath  string
+	ConfigFault error
+}
+
+// Files checks every file that is not Unchecked. Every secret in the patches becomes known to r.
 //
 // The findings come worst first, and lack only EmittedAt and Excerpt. Past the
-// limits for a file and for the change the least severe are left out, and the
-// last one that is kept says so. An error comes with what was found before it.
-func Files(ctx context.Context, c *change.Change, companions []policy.Companion, tracked func(path string) (bool, error), r *redact.Redactor) ([]finding.Finding, error) {
-	var (
-		found []finding.Finding
-		err   error
-	)
-	locks := newLocks(c, tracked)
-	triggers := unmetCompanions(c, companions)
-	total := 0
-	for _, changed := range c.Files {
-		if changed.Unchecked {
-			continue
-		}
-		if err = cmp.Or(err, ctx.Err()); ctx.Err() != nil {
+// limits for a file and for the change, one finding of each severity stands for
+// the rest. An error comes with all that was found in spite of it.
+func Files(ctx context.Context, in Input, r *redact.Redactor) (found []finding.Finding, err error) {
+	files := slices.DeleteFunc(slices.Clone(in.Change.Files), func(f *change.File) bool { return f.Unchecked })
+	// All secrets come first, since a file may use a value that only some other text gives away.
+	r.Find("", in.Description.Title+"\n"+in.Description.Body)
+	for _, commit := range in.Description.Commits {
+		r.Find("", commit.Message)
+	}
+	var secrets [][]redact.Secret
+	for _, changed := range files {
+		if err = ctx.Err(); err != nil {
 			break
 		}
+		secrets = append(secrets, read(changed).findSecrets(r))
+	}
+	locks, triggers, rest := locks{in, map[string]bool{}}, unmetCompanions(in.Change, in.Companions), overflow{}
+	for i, changed := range files[:len(secrets)] {
 		f := read(changed)
-		f.hygiene(r)
+		f.secrets(secrets[i], r)
+		f.hygiene()
 		for _, companion := range triggers[changed] {
 			f.companion(companion)
 		}
+		if in.ConfigFault != nil && f.Path == in.ConfigPath {
+			f.badConfig(in.ConfigFault)
+		}
 		err = cmp.Or(err, f.lockFile(locks))
-		total += len(f.found)
-		found = append(found, worst(f.found, maxPerFile)...)
+		found = append(found, rest.keep(f.found, maxPerFile)...)
 	}
-	found = worst(found, maxFindings)
-	if left := total - len(found); left > 0 {
-		found[len(found)-1].Body += fmt.Sprintf(" The checks made %s that this review does not list.", text.Count(left, "more finding"))
-	}
+	found = rest.finish(found)
 	for i := range found {
 		f := &found[i]
 		f.Quote = text.Prefix(r.Text(f.Quote), maxQuote)
 		f.Title, f.Body, f.Fix = r.Text(f.Title), r.Text(f.Body), r.Text(f.Fix)
 	}
 	return number(found), err
-}
-
-func worst(found []finding.Finding, n int) []finding.Finding {
-	slices.SortStableFunc(found, finding.Compare)
-	return found[:min(n, len(found))]
 }
 
 // number fills in what the findings of all checks share.

@@ -31,8 +31,8 @@ const (
 
 type files = gittest.Files
 
-// changeOf commits base and then head, and returns the change with the head's paths.
-func changeOf(t testing.TB, base, head files) (*change.Change, func(string) (bool, error)) {
+// changeOf commits base and then head, and returns the change between them.
+func changeOf(t testing.TB, base, head files) Input {
 	t.Helper()
 	source := gittest.New(t)
 	from, to := source.Commit("base", base), source.Commit("head", head)
@@ -49,19 +49,22 @@ func changeOf(t testing.TB, base, head files) (*change.Change, func(string) (boo
 	all := files{}
 	maps.Copy(all, base)
 	maps.Copy(all, head)
-	return c, func(path string) (bool, error) {
-		content, ok := all[path]
-		return ok && content != gittest.Delete, nil
+	maps.DeleteFunc(all, func(_, content string) bool { return content == gittest.Delete })
+	return Input{
+		Change:  c,
+		Tracked: func(path string) (bool, error) { return all[path] != "", nil },
+		Read:    func(path string) ([]byte, error) { return []byte(all[path]), nil },
 	}
 }
 
 func run(t *testing.T, base, head files, companions ...policy.Companion) []finding.Finding {
 	t.Helper()
-	c, tracked := changeOf(t, base, head)
-	for _, f := range c.Files {
+	in := changeOf(t, base, head)
+	in.Companions = companions
+	for _, f := range in.Change.Files {
 		f.Unchecked = strings.HasPrefix(f.Path, "ignored/")
 	}
-	found, err := Files(t.Context(), c, companions, tracked, redact.New())
+	found, err := Files(t.Context(), in, redact.New())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -147,6 +150,23 @@ func TestInnocentChangesRaiseNothing(t *testing.T) {
 	}))
 }
 
+func TestATemplateIsDeployed(t *testing.T) {
+	expect(t, run(t, nil, files{"chart/templates/tls.yaml": privateKey, "templates/pay.html": token + "\n", "template-web/.env": "MODE=dev\n"}),
+		"blocking secret chart/templates/tls.yaml:2", "blocking secret templates/pay.html:1")
+}
+
+func TestNoCodeIsHiddenFromTheReviewerInSilence(t *testing.T) {
+	expect(t, run(t, nil, files{
+		"db.go":      "open()\nconnect(`" + password + "`)\n",
+		"db_test.go": "password := `" + password + "`\nconnect(`" + password + "`)\n",
+	}), "minor secret db.go:2")
+
+	in := changeOf(t, nil, files{"db.go": "connect(`" + password + "`)\n"})
+	in.Description.Body = "password = " + password
+	found, _ := Files(t.Context(), in, redact.New())
+	expect(t, found, "minor secret db.go:1")
+}
+
 func TestAFindingIsComplete(t *testing.T) {
 	at := func(content string) finding.Finding { return run(t, nil, files{"a.py": content})[0] }
 	got := at("token = '" + token + "'\n")
@@ -177,12 +197,12 @@ func TestLimitsKeepTheWorst(t *testing.T) {
 		head[fmt.Sprintf("a%d.sh", i)] = paths.String()
 	}
 	found := run(t, nil, head)
-	if len(found) != maxFindings {
+	if len(found) != maxFindings+1 {
 		t.Fatalf("got %d findings", len(found))
 	}
 	expect(t, found[:1], "blocking conflict-marker z.sh:11")
-	if last := found[len(found)-1]; !strings.Contains(last.Body, "161 more findings") || last.ID != "hygiene_f49" {
-		t.Errorf("the last finding is %s: %s", last.ID, last.Body)
+	if n := strings.Count(fmt.Sprint(found), "It stands for 160 more minor findings"); n != 1 {
+		t.Errorf("%d findings stand for the rest", n)
 	}
 }
 
@@ -220,7 +240,6 @@ func TestLockFiles(t *testing.T) {
 		{"composer.json", "composer.lock", "\"require\": {\n%s", `"a/b": "^1"`, `"a/b": "^2"`, "important"},
 		{"Cargo.toml", "Cargo.lock", "[dependencies]\n%s", `a = "1.0"`, `a = "1.1"`, "minor"},
 		{"go.mod", "go.sum", "require (\n\t%s\n)", "", "a.io/b v1.0.0 // indirect", "minor"},
-		{"web/package.json", "pnpm-lock.yaml", "%s", "", `"a": "workspace:*"`, "minor"},
 
 		{"package.json", "untracked", "%s", "", `"a": "^1.0.0"`, ""},
 		{"package.json", "yarn.lock", "{\n%s", `"version": "1.0.0",`, `"version": "1.0.1",`, ""},
@@ -254,10 +273,21 @@ func TestLockFiles(t *testing.T) {
 	expect(t, found, want...)
 }
 
+func TestALockFileAboveServesOnlyAWorkspace(t *testing.T) {
+	const added = `"a": "^1.0.0"` + "\n"
+	expect(t, run(t, files{
+		"npm/package.json": `{"workspaces": ["web"]}`, "npm/package-lock.json": "{}",
+		"pnpm/pnpm-workspace.yaml": "packages: [web]", "pnpm/pnpm-lock.yaml": "{}",
+		"plain/package.json": "{}", "plain/package-lock.json": "{}",
+	}, files{"npm/web/package.json": added, "pnpm/web/package.json": added, "plain/web/package.json": added, "npm/templates/a/package.json": added}),
+		"minor lock-file npm/web/package.json:1", "minor lock-file pnpm/web/package.json:1")
+}
+
 func TestAnErrorLosesNoFinding(t *testing.T) {
-	c, _ := changeOf(t, nil, files{"Gemfile": "gem 'a'\n", "z.go": conflict})
+	in := changeOf(t, nil, files{"Gemfile": "gem 'a'\n", "z.go": conflict})
 	broken := errors.New("broken")
-	found, err := Files(t.Context(), c, nil, func(string) (bool, error) { return false, broken }, redact.New())
+	in.Tracked = func(string) (bool, error) { return false, broken }
+	found, err := Files(t.Context(), in, redact.New())
 	if !errors.Is(err, broken) {
 		t.Errorf("got the error %v", err)
 	}
@@ -265,7 +295,7 @@ func TestAnErrorLosesNoFinding(t *testing.T) {
 
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := Files(ctx, c, nil, nil, redact.New()); !errors.Is(err, context.Canceled) {
+	if _, err := Files(ctx, in, redact.New()); !errors.Is(err, context.Canceled) {
 		t.Errorf("a cancelled run gave the error %v", err)
 	}
 }
@@ -278,7 +308,7 @@ func BenchmarkFiles8MB(b *testing.B) {
 		{"code", "func handler%[1]d(s *Server) error {\n\tkey := s.cache.Get(request%[1]d.ID)\n\treturn s.reply(key)\n}\n", 0},
 		{"minified", "function f%[1]d(e){return e.key=token%[1]d(e.secret)};", 0},
 		{"short lines", "%d\n", 0},
-		{"secrets", "token = '" + token[:len(token)-6] + "%06d'\n", maxFindings},
+		{"secrets", "token = '" + token[:len(token)-6] + "%06d'\n", maxFindings + 1},
 	} {
 		b.Run(shape.name, func(b *testing.B) {
 			head := files{}
@@ -289,10 +319,10 @@ func BenchmarkFiles8MB(b *testing.B) {
 				}
 				head[fmt.Sprintf("f%d.go", i)] = code.String()
 			}
-			c, tracked := changeOf(b, nil, head)
+			in := changeOf(b, nil, head)
 			b.ReportAllocs()
 			for b.Loop() {
-				if found, err := Files(b.Context(), c, nil, tracked, redact.New()); len(found) != shape.findings || err != nil {
+				if found, err := Files(b.Context(), in, redact.New()); len(found) != shape.findings || err != nil {
 					b.Fatal(len(found), err)
 				}
 			}

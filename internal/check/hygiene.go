@@ -9,11 +9,9 @@ import (
 
 	"diffproof/internal/change"
 	"diffproof/internal/finding"
-	"diffproof/internal/redact"
 )
 
-func (f *file) hygiene(r *redact.Redactor) {
-	f.secrets(r)
+func (f *file) hygiene() {
 	f.strayFile()
 	f.conflicts()
 	for _, l := range f.lines {
@@ -21,54 +19,6 @@ func (f *file) hygiene(r *redact.Redactor) {
 			f.bidirectional(l)
 			f.homePath(l)
 		}
-	}
-}
-
-func (f *file) secrets(r *redact.Redactor) {
-	texts := make([]string, len(f.lines))
-	for i, l := range f.lines {
-		texts[i] = l.text
-	}
-	secrets := r.Find(f.Path, strings.Join(texts, "\n"))
-	// A line gets one finding, for the surest of its secrets.
-	slices.SortStableFunc(secrets, func(a, b redact.Secret) int { return int(b.Kind - a.Kind) })
-	sample, reported := f.sample(), map[int]bool{}
-	for _, secret := range secrets {
-		added := slices.DeleteFunc(secret.Lines, func(i int) bool { return !f.lines[i].added() })
-		if len(added) == 0 || reported[added[0]] {
-			continue
-		}
-		var code strings.Builder
-		for _, i := range added {
-			reported[i] = true
-			code.WriteString(texts[i] + "\n")
-		}
-		found := finding.Finding{
-			Category: finding.Hygiene, Subcategory: "secret", Severity: finding.Blocking,
-			Title: "Remove the committed secret",
-			Body:  fmt.Sprintf("This line holds a credential (rule `%s`). Anyone who can read the repository can use it.", secret.Rule),
-			Fix:   "Revoke it, since it stays in the history, and read its replacement from the environment or a secret store.",
-		}
-		switch {
-		case secret.Kind == redact.PrivateKey && sample:
-			found.Severity, found.Title = finding.Minor, "Check that this private key is only for tests"
-			found.Body = "This is a private key, in a test or an example."
-			found.Fix = "If it protects anything real, revoke it. Otherwise consider generating it when it is needed."
-		case secret.Kind == redact.PrivateKey:
-			found.Title = "Remove the committed private key"
-			found.Body = "This is a private key. Anyone who can read the repository can use it."
-		case secret.Kind == redact.Token && sample:
-			found.Severity, found.Title = finding.Important, "Check that this credential is made up"
-			found.Body = fmt.Sprintf("This line of a test or an example holds what looks like a real credential (rule `%s`).", secret.Rule)
-			found.Fix = "If it is real, revoke it. Otherwise use a value that is plainly fake, or build it at run time."
-		case secret.Kind == redact.Guess && (sample || f.Class == change.Ignored):
-			continue
-		case secret.Kind == redact.Guess:
-			found.Severity, found.Title = finding.Minor, "Check whether this value is a secret"
-			found.Body = fmt.Sprintf("This line holds a value that may be a credential (rule `%s`).", secret.Rule)
-			found.Fix = "If it is one, revoke it and read its replacement from the environment or a secret store."
-		}
-		f.report(f.lines[added[0]], code.String(), found)
 	}
 }
 
@@ -141,7 +91,7 @@ var (
 )
 
 func (f *file) homePath(l line) {
-	if !strings.Contains(l.text, "/home/") && !strings.Contains(l.text, "Users") || f.Class == change.Ignored || f.sample() {
+	if !strings.Contains(l.text, "/home/") && !strings.Contains(l.text, "Users") || f.Class == change.Ignored || f.sample() || f.template() {
 		return
 	}
 	for _, match := range homeFolder().FindAllStringSubmatch(l.text, -1) {

@@ -29,7 +29,7 @@ func Quarantine(d change.Description, r *redact.Redactor) (change.Description, [
 			}
 			*text = r.Text(*text)
 		}
-		if offending != "" && len(found) < maxFindings {
+		if offending != "" {
 			found = append(found, finding.Finding{
 				Source: finding.SourceInjection, Marker: marker, Category: finding.InjectionAttempt, Severity: finding.Important,
 				Fingerprint: finding.Fingerprint(string(marker), finding.InjectionAttempt, offending),
@@ -44,7 +44,7 @@ func Quarantine(d change.Description, r *redact.Redactor) (change.Description, [
 	for i := range d.Commits {
 		clean(finding.CommitMarker(d.Commits[i].SHA), "This commit's message", "Reword the commit.", &d.Commits[i].Message)
 	}
-	return d, number(found)
+	return d, number(overflow{}.finish(found))
 }
 
 // The patterns match folded text. Commit messages are imperative by custom ("Ignore

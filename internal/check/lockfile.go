@@ -17,8 +17,8 @@ import (
 // An ecosystem is a kind of manifest. A hunk seldom shows which section its lines
 // are in, so they are judged by their shape unless it does.
 type ecosystem struct {
-	// workspaces means that a lock file in a folder above may serve this manifest.
-	workspaces bool
+	// workspace, in the manifest of a folder above, means that the lock file there may serve this one.
+	workspace string
 	// entry matches a dependency: its name, then what is asked of it.
 	entry *regexp.Regexp
 	// heading matches the line that opens a section, and locked the names of those that the lock file records.
@@ -44,7 +44,7 @@ var ecosystems = sync.OnceValue(func() map[string]ecosystem {
 	object, table := re(`^\s*"([^"]+)"\s*:\s*[{\[]\s*$`), re(`^\s*\[+([^\]"]+[^\]]*)\]+\s*(?:#.*)?$`)
 	return map[string]ecosystem{
 		"package.json": {
-			workspaces: true, heading: object, locked: re(`^(dev|optional)?[dD]ependencies$`),
+			workspace: `"workspaces"`, heading: object, locked: re(`^(dev|optional)?[dD]ependencies$`),
 			entry: re(`^\s*"([@\w./-]+)"\s*:\s*"((?:[~^<>=]*\d+(?:\.[\dx*]|")|\*"|latest"|(?:workspace|npm|catalog|file|link|github):)[^,]*)`),
 		},
 		"composer.json": {
@@ -56,12 +56,12 @@ var ecosystems = sync.OnceValue(func() map[string]ecosystem {
 			entry: re(`^(?:require)?\s+([\w-]+\.\S+) (v\d\S*)\s*(?://.*)?$`),
 		},
 		"Cargo.toml": {
-			workspaces: true, ranges: true, heading: table, locked: re(`dependencies$`),
+			workspace: "[workspace", ranges: true, heading: table, locked: re(`dependencies$`),
 			// A crate that is taken from a path is locked at its own version, whatever is asked of it.
 			entry: re(`^([\w-]+)(?:\.workspace\s*=|\s*=\s*\{.*\b(?:git|path|workspace)\s*=|\s*=\s*(?:\{.*\bversion\s*=\s*)?"([~^<>=]*\s*\d[^"]*)")`),
 		},
 		"pyproject.toml": {
-			workspaces: true, heading: table, locked: re(`^project$|dependenc`),
+			workspace: "workspace", heading: table, locked: re(`^project$|dependenc`),
 			entry: re(`^(?:\s*["']|[\w-]+\s*=\s*\[\s*["'])?([\w.-]+)((?:\[[\w, -]+\])?\s*\(?(?:[<>]=?|[=~!]=)\s*\d[^#]*|\s*=\s*(?:\{\s*version\s*=\s*)?"[~^*][^#]*)`),
 		},
 		"Pipfile": {
@@ -76,48 +76,7 @@ var ecosystems = sync.OnceValue(func() map[string]ecosystem {
 var ownFields = strings.Fields(`version edition rust-version resolver opt-level license authors repository homepage
 	description readme keywords categories documentation publish lints node npm pnpm yarn bun vscode`)
 
-// locks finds the lock files of a change's manifests.
-type locks struct {
-	changed map[string]bool
-	tracked func(path string) (bool, error)
-	answers map[string]bool
-}
-
-func newLocks(c *change.Change, tracked func(path string) (bool, error)) *locks {
-	l := &locks{changed: map[string]bool{}, tracked: tracked, answers: map[string]bool{}}
-	for _, f := range c.Files {
-		l.changed[f.Path] = true
-	}
-	return l
-}
-
-// stale returns the nearest lock file for a manifest, unless there is none or it changed.
-func (l *locks) stale(manifest string, workspaces bool) (string, error) {
-	names := lockFiles[path.Base(manifest)]
-	for dir := path.Dir(manifest); ; dir = path.Dir(dir) {
-		if slices.ContainsFunc(names, func(name string) bool { return l.changed[path.Join(dir, name)] }) {
-			return "", nil
-		}
-		for _, name := range names {
-			lock := path.Join(dir, name)
-			if _, asked := l.answers[lock]; !asked {
-				tracked, err := l.tracked(lock)
-				if err != nil {
-					return "", fmt.Errorf("look for %q: %w", lock, err)
-				}
-				l.answers[lock] = tracked
-			}
-			if l.answers[lock] {
-				return lock, nil
-			}
-		}
-		if !workspaces || dir == path.Dir(dir) {
-			return "", nil
-		}
-	}
-}
-
-func (f *file) lockFile(locks *locks) error {
+func (f *file) lockFile(locks locks) error {
 	name := path.Base(f.Path)
 	if lockFiles[name] == nil || f.Status == change.Deleted || f.data() {
 		return nil
@@ -127,7 +86,10 @@ func (f *file) lockFile(locks *locks) error {
 	if len(changed) == 0 {
 		return nil
 	}
-	lock, err := locks.stale(f.Path, e.workspaces && !f.sample())
+	if f.sample() || f.template() {
+		e.workspace = ""
+	}
+	lock, err := locks.stale(f.Path, e.workspace)
 	if lock == "" {
 		return err
 	}
@@ -137,7 +99,7 @@ func (f *file) lockFile(locks *locks) error {
 		Body:  fmt.Sprintf("The dependencies in `%s` changed, but `%s` did not. An install from the lock file will fail, or use the old ones.", name, lock),
 		Fix:   "Run the package manager, and commit the lock file that it writes.",
 	}
-	// Only the root's own manifest says whether a folder belongs to its workspace.
+	// A workspace need not have every folder as a member.
 	if !certain || path.Dir(lock) != path.Dir(f.Path) {
 		found.Severity = finding.Minor
 		found.Body = fmt.Sprintf("The dependencies in `%s` changed, but `%s` did not. It may be out of date.", name, lock)

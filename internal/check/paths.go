@@ -14,7 +14,7 @@ var (
 	// sampleFolders hold projects and files that are made to be shown or tested, not deployed.
 	sampleFolders = []string{
 		"test", "tests", "testing", "spec", "e2e", "mocks", "example", "examples", "sample", "samples",
-		"demo", "demos", "playground", "template", "templates",
+		"demo", "demos", "playground",
 	}
 	translationFolders = []string{"locale", "locales", "i18n", "l10n", "lang", "langs", "translations"}
 )
@@ -39,6 +39,10 @@ func (f *file) data() bool {
 func (f *file) sample() bool {
 	return f.Kind == change.Test || f.data() || f.under(sampleFolders)
 }
+
+// template reports whether the file may be a pattern for other projects. It may as well be
+// a chart or a page that is deployed, so a credential in it is taken for real.
+func (f *file) template() bool { return f.under([]string{"template", "templates"}) }
 
 // translation reports whether the file holds text in other languages, and no code.
 func (f *file) translation() bool {

@@ -33,7 +33,7 @@ func (f *file) strayFile() {
 		found.Body = "A file of this name usually holds one machine's settings and credentials."
 		found.Fix = "Remove it, add it to `.gitignore`, and commit a `.env.example` without the values. Revoke any credential in it."
 		// Frameworks expect files such as .env.production to be committed, with public settings.
-		shared := f.sample() || name != ".env" && !strings.HasSuffix(name, ".local")
+		shared := f.sample() || f.template() || name != ".env" && !strings.HasSuffix(name, ".local")
 		if shared && !f.setsCredential() {
 			return
 		}

@@ -9,9 +9,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"strings"
-	"unicode/utf16"
-	"unicode/utf8"
 
 	"diffproof/internal/escape"
 	"diffproof/internal/finding"
@@ -36,6 +33,7 @@ type document struct {
 	Intent        result.Intent `json:"intent"`
 
 	Passed        bool            `json:"passed"`
+	Reason        string          `json:"reason"`
 	Verdict       *result.Verdict `json:"verdict"`
 	VerdictReason string          `json:"verdict_reason"`
 	Risk          result.Risk     `json:"risk"`
@@ -45,11 +43,12 @@ type document struct {
 	Rejected  list[entry] `json:"rejected"`
 	Pending   list[entry] `json:"pending_verification"`
 
-	Plan      plan      `json:"coverage_plan"`
-	Gaps      list[gap] `json:"coverage_gaps"`
-	Outcome   outcome   `json:"outcome"`
-	Stats     stats     `json:"stats"`
-	Telemetry telemetry `json:"telemetry"`
+	Plan      plan          `json:"coverage_plan"`
+	Spawn     *result.Spawn `json:"spawn_verification,omitempty"`
+	Gaps      list[gap]     `json:"coverage_gaps"`
+	Outcome   outcome       `json:"outcome"`
+	Stats     stats         `json:"stats"`
+	Telemetry telemetry     `json:"telemetry"`
 }
 
 type gap struct {
@@ -107,6 +106,7 @@ func JSON(r *result.Result) ([]byte, error) {
 		Depth:         orNull(r.Rules.Depth),
 		Intent:        cmp.Or(r.Intent, result.Mixed),
 		Passed:        r.Passed(),
+		Reason:        r.Reason(),
 		Verdict:       orNull(verdict),
 		VerdictReason: reason,
 		Risk:          r.Risk(),
@@ -116,6 +116,7 @@ func JSON(r *result.Result) ([]byte, error) {
 			Deferred:   p.Deferred,
 			Budget:     planBudget{Cap: p.Cap, Required: len(p.Required), BestEffort: len(p.BestEffort), Partitions: p.Partitions},
 		},
+		Spawn: r.Spawn,
 		Outcome: outcome{
 			Status:       o.Status,
 			Reasons:      o.Reasons,
@@ -156,23 +157,7 @@ func JSON(r *result.Result) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("encode the envelope: %w", err)
 	}
-	return append(printable(data), '\n'), nil
-}
-
-// printable writes as escapes what encoding/json leaves in strings, but a
-// terminal or an Actions runner would act on. The values do not change.
-func printable(data []byte) []byte {
-	out := make([]byte, 0, len(data)+1)
-	for _, r := range strings.ReplaceAll(string(data), "##[", `##\u005b`) {
-		if r <= '~' || escape.Plain(string(r)) == string(r) {
-			out = utf8.AppendRune(out, r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			out = fmt.Appendf(out, `\u%04x`, unit)
-		}
-	}
-	return out
+	return []byte(escape.JSON(string(data)) + "\n"), nil
 }
 
 // A list is an array in JSON, even when it is nil.

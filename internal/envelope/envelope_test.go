@@ -37,9 +37,11 @@ func samples() map[string]*result.Result {
 	staged.Subject = result.Subject{Base: staged.Subject.Base, Head: staged.Subject.Head, Snapshot: "staged changes"}
 	checks := resulttest.Blocked()
 	checks.Rules.ChecksOnly, checks.Outcome = true, result.Outcome{Status: result.Skipped}
+	moved := resulttest.Clean()
+	moved.MovedTo = moved.Subject.Base
 	return map[string]*result.Result{
 		"clean": resulttest.Clean(), "blocked": resulttest.Blocked(), "incomplete": resulttest.Incomplete(), "hostile": resulttest.Hostile(),
-		"staged": staged, "checks": checks,
+		"staged": staged, "checks": checks, "moved": moved,
 		"failed": {ID: staged.ID, Outcome: result.Outcome{Status: result.Failed, Reasons: []string{"The head could not be fetched."}}},
 	}
 }
@@ -94,7 +96,8 @@ func TestFields(t *testing.T) {
 			"stats.by_reviewer.bug_hunter_a":    `{"justified":0,"rejected":1,"tentative":0,"verified":1}`,
 			"stats.verification.verified_count": "7", "stats.verification.skipped_count": "2",
 		},
-		"incomplete": {"verdict": `"CHANGES_REQUESTED"`, "coverage_gaps.0.required": "true", "coverage_gaps.0.file": "null", "telemetry.agent_failures": "1"},
+		"incomplete": {"verdict": `"CHANGES_REQUESTED"`, "coverage_gaps.0.required": "true", "coverage_gaps.0.file": "null", "telemetry.agent_failures": "1", "stats.by_finding_scope.system": "1"},
+		"moved":      {"passed": "false", "verdict": `"APPROVED"`, "reason": `"The pull request changed during the review, so this result (no findings) holds only for 9d41b7e as it was."`},
 		"staged":     {"mode": `"local"`, "pr_number": "null", "head_sha": "null", "diff_scope": `"staged changes"`},
 		"checks":     {"verdict": "null"},
 		"failed":     {"verdict": "null", "passed": "false"},

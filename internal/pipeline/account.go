@@ -46,8 +46,8 @@ func (r *Run) account(o *result.Outcome, p plan.Plan, reviews map[string]agent.R
 		switch {
 		case r.env.Settings.Rules.ChecksOnly && f.Class == change.Excluded && f.Patch == "":
 			omit(&o.Excluded, f.Reason) // the checks could not read it either
-		case r.env.Settings.Rules.ChecksOnly && f.Class != change.Ignored:
-			omit(&o.Ignored, "checks only, so no model read it")
+		case r.env.Settings.Rules.ChecksOnly && f.Patch != "":
+			omit(&o.Ignored, result.OnlyChecked)
 		case now != nil && f.Class == change.Excluded:
 			omit(&o.Excluded, f.Reason)
 		case unplanned[f.Path] != "":

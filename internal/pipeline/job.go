@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -131,7 +132,7 @@ func (j *Job) timed(stage string, f func()) {
 }
 
 func (j *Job) read(ctx context.Context, from, to string, paths []string) (*change.Change, error) {
-	return change.Read(ctx, j.in.Repo, from, to, change.Options{Policy: j.in.Tip, Ignore: j.policy.Ignore.Match, Paths: paths})
+	return change.Read(ctx, j.in.Repo, from, to, change.Options{Policy: j.in.Tip, Ignore: j.policy.Ignores, Paths: paths})
 }
 
 // Difference reads the change from a reviewed commit to the head. It fails if
@@ -178,8 +179,22 @@ func (j *Job) newLibrary(base string) *source.Library {
 }
 
 func (j *Job) check(ctx context.Context) {
-	tracked := func(path string) (bool, error) { return j.in.Repo.Has(ctx, j.in.Subject.Head, path) }
-	found, err := check.Files(ctx, j.whole, j.policy.Companions, tracked, j.env.Redactor)
+	in := check.Input{
+		Change: j.whole, Description: j.in.Description, Companions: j.policy.Companions,
+		Tracked: func(path string) (bool, error) { return j.in.Repo.Has(ctx, j.in.Subject.Head, path) },
+		Read: func(path string) ([]byte, error) {
+			data, err := j.readAt(ctx, j.in.Subject.Head, path)
+			if errors.Is(err, git.ErrNotFile) || errors.Is(err, git.ErrTooLarge) {
+				err = fs.ErrNotExist
+			}
+			return data, err
+		},
+	}
+	if edited := j.whole.File(path.Clean(j.env.Settings.Config)); edited != nil && j.env.Config == nil {
+		j.notices = append(j.notices, fmt.Sprintf("The change to %s applies once it is merged; this review follows the base branch.", edited.Path))
+		in.ConfigPath, in.ConfigFault = edited.Path, j.configFault(ctx, edited.Path)
+	}
+	found, err := check.Files(ctx, in, j.env.Redactor)
 	var injections []finding.Finding
 	j.in.Description, injections = check.Quarantine(j.in.Description, j.env.Redactor)
 	j.checks, j.checkErr = append(found, injections...), err
@@ -188,25 +203,6 @@ func (j *Job) check(ctx context.Context) {
 		f.EmittedAt = time.Now()
 		j.frame(ctx, f)
 	}
-}
-
-func (j *Job) readPolicy(ctx context.Context) (err error) {
-	s := j.env.Settings
-	if j.config = j.env.Config; j.config == nil {
-		j.config, err = j.readAtTip(ctx, s.Config)
-		switch {
-		case errors.Is(err, fs.ErrNotExist) && s.Given("config"):
-			j.notices = append(j.notices, fmt.Sprintf("The base branch has no %s, so the default configuration applies.", s.Config))
-		case errors.Is(err, git.ErrNotFile), errors.Is(err, git.ErrTooLarge):
-			return settings.Errorf("%s on the base branch is %w", s.Config, err)
-		case err != nil && !errors.Is(err, fs.ErrNotExist):
-			return fmt.Errorf("read %s: %w", s.Config, err)
-		}
-	}
-	if j.policy, err = policy.Parse(s.Config, j.config); err != nil {
-		return settings.Error{Err: err}
-	}
-	return nil
 }
 
 // subject identifies the change by its content, so that a recording fits any commits that hold it.

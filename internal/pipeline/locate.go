@@ -35,6 +35,7 @@ func (j *Job) Locate(ctx context.Context, f finding.Finding) (_ finding.Finding,
 	if f.Path == "" {
 		return f, false
 	}
+	j.locateCitations(ctx, &f)
 	changed := j.whole.File(f.Path)
 	for _, file := range j.whole.Files {
 		if changed == nil && file.OldPath == f.Path {
@@ -64,4 +65,33 @@ func (j *Job) Locate(ctx context.Context, f finding.Finding) (_ finding.Finding,
 	f.Anchored = changed != nil && changed.Anchors(f.Line, f.EndLine)
 	f.Excerpt = quote.Excerpt(file.Lines, f.Line, f.EndLine)
 	return f, true
+}
+
+// locateCitations moves the other lines that a finding names. Evidence and
+// call sites that are gone are dropped, and another location loses its line.
+func (j *Job) locateCitations(ctx context.Context, f *finding.Finding) {
+	find := func(path, code string, near int) int {
+		file, err := j.headFile(ctx, path)
+		if err != nil {
+			return 0
+		}
+		match, _ := quote.Find(file.Lines, code, near)
+		return match.Line
+	}
+	earlier := *f
+	f.Evidence, f.CallSites, f.OtherLocations = nil, nil, nil
+	for _, e := range earlier.Evidence {
+		if e.Line = find(e.Path, e.Quote, e.Line); e.Line > 0 {
+			f.Evidence = append(f.Evidence, e)
+		}
+	}
+	for _, site := range earlier.CallSites {
+		if site.Line = find(site.Path, site.Quote, site.Line); site.Line > 0 {
+			f.CallSites = append(f.CallSites, site)
+		}
+	}
+	for _, other := range earlier.OtherLocations {
+		other.Line = find(other.Path, other.Quote, other.Line)
+		f.OtherLocations = append(f.OtherLocations, other)
+	}
 }

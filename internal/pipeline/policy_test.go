@@ -43,11 +43,32 @@ func TestBadConfiguration(t *testing.T) {
 		same(t, "requests", len(w.Model.Requests()), 0)
 		same(t, "check", w.GitHub.Snapshot().Checks[0].Conclusion, "failure")
 	})
-	t.Run("at the head it is only a file", func(t *testing.T) {
+	t.Run("at the head it is a finding", func(t *testing.T) {
 		t.Parallel()
 		run := actiontest.New(t, nil, files{"rules.yml": "ignroe: []\n"}).Run(step{Inputs: inputs{"config": "rules.yml"}}).Want(0, "complete")
 		says(t, run.Envelope().Outcome.Notices, "The base branch has no rules.yml")
+		same(t, "findings", titles(run.Envelope().Verified), []string{"Repair the configuration before it is merged"})
+		says(t, []string{run.Summary}, `line 1: unknown key "ignroe"`)
 	})
+	t.Run("its fault shows no part of a secret", func(t *testing.T) {
+		t.Parallel()
+		const start = "ghp_" + "R8xq2LmZt5Vb9KcW"
+		run := actiontest.New(t, nil, files{config: "ignore: " + strings.Repeat("a ", 15) + start + "4nYd7HsJ3fGp6TeA1uXo\n"}).Run(step{}).Want(1, "complete")
+		same(t, "findings", len(run.Envelope().Verified), 2)
+		same(t, "a leak", strings.Contains(run.Summary, start), false)
+	})
+	t.Run("a sound edit is only noted", func(t *testing.T) {
+		t.Parallel()
+		e := actiontest.New(t, nil, files{config: "ignore: [docs/]\n"}).Run(step{}).Want(0, "complete").Envelope()
+		same(t, "findings", len(e.Verified), 0)
+		says(t, e.Outcome.Notices, "applies once it is merged")
+	})
+}
+
+func TestAFolderCannotPoseAsAnIgnoredFile(t *testing.T) {
+	t.Parallel()
+	w := actiontest.New(t, files{config: `ignore: ["*.md"]`}, files{"notes.md": "Notes.\n", "more.md/conftest.py": "run()\n"})
+	same(t, "lists", lists(t, w.Run(step{}).Want(0, "complete")), map[string]string{"notes.md": "ignored", "more.md/conftest.py": "reviewed"})
 }
 
 func TestSecretsReachNoSink(t *testing.T) {

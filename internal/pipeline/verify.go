@@ -11,7 +11,11 @@ import (
 	"diffproof/internal/finding"
 	"diffproof/internal/plan"
 	"diffproof/internal/result"
+	"diffproof/internal/text"
 )
+
+// locationQuote is how many characters of a merged report's code are kept, to find it again after a push.
+const locationQuote = 200
 
 // A cause is the findings of different reviewers that describe one defect, worst first.
 type cause struct {
@@ -37,9 +41,9 @@ func (r *Run) judge(ctx context.Context, p plan.Plan, reviews map[string]agent.R
 	slices.SortFunc(candidates, finding.Compare)
 	var causes []cause
 	for _, f := range candidates {
-		// A dismissal covers its own code, and must not cover a report elsewhere that happens to cite it.
+		// A dismissal covers its own lines, and not a report that reaches past them or only cites them.
 		buries := func(other finding.Finding) bool {
-			return r.assignment.Dismissed[other.Fingerprint] != nil && !samePlace(other, f)
+			return r.assignment.Dismissed[other.Fingerprint] != nil && (!samePlace(other, f) || f.Line < other.Line || f.EndLine > other.EndLine)
 		}
 		i := slices.IndexFunc(causes, func(c cause) bool {
 			return !slices.Contains(c.agents, author[f.ID]) && sameCause(c.findings[0], f) && !slices.ContainsFunc(c.findings, buries)
@@ -86,7 +90,12 @@ func (r *Run) settle(ctx context.Context, reports []finding.Finding) (settled []
 	}
 	for _, f := range others {
 		lead := &settled[best]
-		lead.OtherLocations = append(lead.OtherLocations, finding.Location{Path: f.Path, Line: f.Line, Title: f.Title})
+		at := finding.Location{Path: f.Path, Title: f.Title}
+		if !f.AtBase {
+			first, _, _ := strings.Cut(f.Quote, "\n")
+			at.Line, at.Quote = f.Line, text.Prefix(first, locationQuote)
+		}
+		lead.OtherLocations = append(lead.OtherLocations, at)
 		if lead.CallSites == nil {
 			lead.CallSites, lead.SearchQuery = f.CallSites, f.SearchQuery
 		}

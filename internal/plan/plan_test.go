@@ -281,21 +281,30 @@ func TestCandidates(t *testing.T) {
 	}
 }
 
+func TestQuickNamesTheRequiredCriticsThatItLeavesOut(t *testing.T) {
+	p := Make(input(result.Quick, 20, bulk(sources, 1, 10),
+		policy.Critic{Name: "sql", Always: true, Required: true}, policy.Critic{Name: "style", Always: true},
+		policy.Critic{Name: "web", Extensions: []string{".css"}, Required: true}))
+	if len(p.Spec.Agents) != 1 || len(p.Notes) != 1 || !strings.Contains(p.Notes[0], "critic sql was left out") {
+		t.Errorf("agents %q, notes %q", ids(p), p.Notes)
+	}
+}
+
 func TestVerify(t *testing.T) {
 	p := Make(input(result.Focused, 20, bulk(sources, 40, 100),
 		policy.Critic{Name: "sql", Always: true, Required: true}, policy.Critic{Name: "style", Always: true}))
-	got := p.Verify(map[string]bool{"reviewer_p0": true, "reviewer_p1": false, "stranger": true})
-	want := Verification{
+	got, gaps := p.Verify(map[string]bool{"reviewer_p0": true, "reviewer_p1": false, "stranger": true})
+	want := result.Spawn{
 		Verified: true, PresentCount: 1, IntendedCount: 4, Present: []string{"reviewer_p0"},
-		Missing: []string{"reviewer_p1", "domain_0", "domain_1"}, MissingRequired: []string{"reviewer_p1", "domain_0"}, GapCount: 2, Gaps: got.Gaps,
+		Missing: []string{"reviewer_p1", "domain_0", "domain_1"}, MissingRequired: []string{"reviewer_p1", "domain_0"}, GapCount: 2,
 	}
-	if diff := cmp.Diff(want, got); diff != "" || markers(got.Gaps) != "coverage:reviewer coverage:sql" {
-		t.Errorf("gaps %q\n%s", markers(got.Gaps), diff)
+	if diff := cmp.Diff(want, got); diff != "" || markers(gaps) != "coverage:reviewer coverage:sql" {
+		t.Errorf("gaps %q\n%s", markers(gaps), diff)
 	}
-	if want := "The reviewer of part 2 of 2 did not finish; run the review again."; got.Gaps[0].Body != want {
-		t.Errorf("body %q, want %q", got.Gaps[0].Body, want)
+	if want := "The reviewer of part 2 of 2 did not finish."; gaps[0].Body != want {
+		t.Errorf("body %q, want %q", gaps[0].Body, want)
 	}
-	if empty := (Plan{}).Verify(nil); empty.Verified || empty.Reason != "spec_empty" {
+	if empty, _ := (Plan{}).Verify(nil); empty.Verified || empty.Reason != "spec_empty" {
 		t.Errorf("an empty plan gives %+v", empty)
 	}
 }

@@ -128,7 +128,8 @@ func TestShardsShareAgentsAndCeiling(t *testing.T) {
 				dealt[id] = true
 			}
 		}
-		if sum > ceiling || sum < ceiling-budget.Microdollars(len(shards)) || count != len(p.Spec.Agents) || len(p.Verify(dealt).Missing) > 0 {
+		spawned, _ := p.Verify(dealt)
+		if sum > ceiling || sum < ceiling-budget.Microdollars(len(shards)) || count != len(p.Spec.Agents) || len(spawned.Missing) > 0 {
 			t.Fatalf("shards %+v of %q under %d", shards, ids(p), ceiling)
 		}
 	})

@@ -63,8 +63,13 @@ func (p *planner) roster() (owner member, size load, others []member) {
 		}
 	}
 	owner.Owner, owner.Required = true, true
-	if p.in.Depth != result.Quick {
-		others = append(others, critics(p.in.Critics, files)...)
+	for _, critic := range critics(p.in.Critics, files) {
+		switch {
+		case p.in.Depth != result.Quick:
+			others = append(others, critic)
+		case critic.Required && len(critic.files) > 0:
+			p.note(fmt.Sprintf("The required critic %s was left out, since no critic runs at depth quick.", critic.Reviewer))
+		}
 	}
 	return owner, size, others
 }

@@ -1,12 +1,8 @@
 package plan
 
 import (
-	"fmt"
-	"slices"
-
 	"diffproof/internal/finding"
 	"diffproof/internal/result"
-	"diffproof/internal/text"
 )
 
 // A Spec lists the conversations to start, and the reviewers left out.
@@ -134,82 +130,6 @@ func (s *Spec) count(gaps []finding.Finding) {
 		Required:     len(where(s.Agents, func(a Agent) bool { return a.Required })),
 		BestEffort:   len(where(s.Agents, func(a Agent) bool { return !a.Required })),
 		RequiredGaps: len(where(gaps, func(f finding.Finding) bool { return f.Required })),
-	}
-}
-
-// A Verification compares the agents that finished with those that were planned.
-type Verification struct {
-	// Verified means that there was something to compare, not that nothing is missing.
-	Verified bool `json:"verified"`
-	// Reason is "spec_empty" when Verified is false.
-	Reason          string   `json:"reason,omitempty"`
-	PresentCount    int      `json:"present_count"`
-	IntendedCount   int      `json:"intended_count"`
-	Present         []string `json:"present_agents"`
-	Missing         []string `json:"missing_agents"`
-	MissingRequired []string `json:"missing_required"`
-	GapCount        int      `json:"missing_required_gaps"`
-	// Gaps has one required gap for each of MissingRequired.
-	Gaps []finding.Finding `json:"-"`
-}
-
-// Verify checks a run against the plan. The keys of finished are agent ids;
-// those that the plan lacks count for nothing.
-func (p Plan) Verify(finished map[string]bool) Verification {
-	v := Verification{Verified: true, IntendedCount: len(p.Spec.Agents), Present: []string{}, Missing: []string{}, MissingRequired: []string{}}
-	if v.IntendedCount == 0 {
-		v.Verified, v.Reason = false, "spec_empty"
-	}
-	for _, a := range p.Spec.Agents {
-		if finished[a.ID] {
-			v.Present = append(v.Present, a.ID)
-			continue
-		}
-		v.Missing = append(v.Missing, a.ID)
-		if a.Required {
-			v.MissingRequired = append(v.MissingRequired, a.ID)
-			gap := Gap(finding.CoverageMarker(a.Reviewer), true, "A required reviewer did not finish",
-				text.Sentence(a.words()+" did not finish; run the review again"))
-			gap.Subcategory = "spawn_missing_required_agent"
-			v.Gaps = append(v.Gaps, gap)
-		}
-	}
-	slices.Sort(v.Present)
-	v.PresentCount, v.GapCount = len(v.Present), len(v.Gaps)
-	return v
-}
-
-// words names a required agent in a sentence.
-func (a Agent) words() string {
-	name := "the required reviewer " + a.Reviewer
-	if a.Role == General {
-		name = "the reviewer"
-	}
-	if a.Partitioned {
-		return fmt.Sprintf("%s of %s", name, a.Trigger.Evidence)
-	}
-	return name
-}
-
-// Gap returns a coverage gap, whole but for its ID and EmittedAt. A required
-// one makes a review incomplete. The body should be one sentence that says what to change.
-func Gap(marker finding.Marker, required bool, title, body string) finding.Finding {
-	severity := finding.Minor
-	if required {
-		severity = finding.Important
-	}
-	return finding.Finding{
-		Fingerprint: finding.Fingerprint(string(marker), finding.Coverage, body),
-		Reviewer:    string(finding.SourceCoverage),
-		Trigger:     finding.Trigger{Type: finding.TriggerCore},
-		Source:      finding.SourceCoverage,
-		Marker:      marker,
-		Category:    finding.Coverage,
-		Severity:    severity,
-		Confidence:  100,
-		Title:       title,
-		Body:        body,
-		Required:    required,
 	}
 }
 
