@@ -29,21 +29,24 @@ func (r *reader) read(ctx context.Context, comparison *git.Comparison, files []p
 			}
 			r.left -= size
 		}
+		withheld := bytes.Contains(patch, []byte("\nBinary files "))
 		switch {
 		case r.left < 0:
 			p.Class, p.Reason = Excluded, "past the limit of 200 MB of patches"
 		case size > git.MaxFile:
 			p.tooLarge("patch")
-		case bytes.Contains(patch, []byte("\nBinary files ")):
+		case withheld || bytes.IndexByte(patch, 0) >= 0:
 			readable, err := r.judge(ctx, p)
 			if err != nil {
 				return nil, fmt.Errorf("read %q: %w", p.Path, err)
 			}
-			if readable {
+			if readable && withheld {
 				withNULs = append(withNULs, p)
+			} else if readable {
+				p.setPatch(patch)
 			}
 		default:
-			p.setPatch(strings.ToValidUTF8(string(patch), replacement))
+			p.setPatch(patch)
 		}
 	}
 	return withNULs, nil
@@ -63,7 +66,7 @@ func (r *reader) sample(ctx context.Context, e git.Entry) (side, error) {
 	return side{size > 0, bytes.HasPrefix(data, []byte("#!")), size > git.MaxFile, git.ContentOf(data)}, err
 }
 
-// judge classes a file that git calls binary, unless it is readable after all.
+// judge classes a file that holds a NUL, unless it is readable after all.
 func (r *reader) judge(ctx context.Context, p pending) (readable bool, err error) {
 	before, err := r.sample(ctx, p.Old)
 	if err != nil {
@@ -82,7 +85,7 @@ func (r *reader) judge(ctx context.Context, p pending) (readable bool, err error
 		return true, nil
 	case after.content == git.UTF16:
 		p.setAside(Excluded, "UTF-16 text, which git cannot compare; save it as UTF-8")
-	case before.exists && before.content != git.Binary:
+	case before.exists && (before.content == git.Text || before.content == git.UTF16):
 		p.setAside(Excluded, "binary content in a file that was text")
 	case after.script:
 		p.setAside(Excluded, "binary content in a script")
@@ -108,7 +111,8 @@ func (f *File) tooLarge(what string) {
 	f.setAside(Excluded, fmt.Sprintf("%s %v", what, git.ErrTooLarge))
 }
 
-func (f *File) setPatch(patch string) {
+func (f *File) setPatch(raw []byte) {
+	patch := strings.ToValidUTF8(string(raw), replacement)
 	var parsed []*gitdiff.File
 	if strings.Contains(patch, "\n@@ ") {
 		var err error

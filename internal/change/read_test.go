@@ -85,6 +85,7 @@ func TestEveryPathIsClassed(t *testing.T) {
 		"app.js": "Binary files a and b differ\n", "caf\xe9.c": "caf\xe9\r\nend", "tab\tand\nline ": "x\n", "empty": "",
 		"nul.py": "# \x00\n" + numbered("run", 5), "go.sum": "sum\n", "gen/a.go": "a\n", "gen/own.go": "own\n", "api/a.pb": "pb\n",
 		"logo.png": png + "3", "was.png": png + "4", "hidden.go": png + "5", "was-text": png + "6", "script": "#!/bin/sh\n" + png,
+		"late.pdf": numbered("%PDF", 1000) + strings.Repeat(png, 99), "late.py": numbered("run", 2000) + "# \x00\n",
 		"bun.lockb": png + "7", "wide.ps1": "\xff\xfeh\x00i\x00\n\x00", "big.go": strings.Repeat("var x = 1234567890\n", 120_000),
 	})
 	w.Git("update-index", "--add", "--cacheinfo", "160000,"+strings.Repeat("1", 40)+",sub")
@@ -111,6 +112,8 @@ func TestEveryPathIsClassed(t *testing.T) {
 		"api/a.pb":    "added +1 -0 ignored: marked linguist-generated",
 		"gone.png":    "deleted +0 -0 ignored: deleted binary file",
 		"logo.png":    "added +0 -0 ignored: binary file",
+		"late.pdf":    "added +0 -0 ignored: binary file",
+		"late.py":     "added +2001 -0",
 		"was.png":     "modified +0 -0 ignored: binary file",
 		"hidden.go":   "added +0 -0 excluded: binary content in a file named like source code",
 		"was-text":    "modified +0 -0 excluded: binary content in a file that was text",

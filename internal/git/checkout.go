@@ -124,7 +124,7 @@ func (c *checkout) snapshot(ctx context.Context, r *Repo, workTree bool) (string
 	if workTree {
 		// Adding runs the checkout's clean filters, without which an encrypted
 		// file would be read in the clear. So git's test of ownership stays on.
-		_, err := c.git("add", "--all").with(private...).
+		_, err := c.git("add", "--all", "--sparse").with(private...).
 			with(inert("core.safecrlf", "false", "lfs.storage", r.path("lfs"))...).output(ctx)
 		if said(err, "dubious ownership") {
 			return "", fmt.Errorf("%q belongs to another user: if you trust it, add it to git's safe.directory setting", c.root)

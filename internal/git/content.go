@@ -11,10 +11,12 @@ type Content int
 
 // The kinds of content.
 const (
-	// Text is anything that git would compare line by line, and readable text with stray NULs.
+	// Text is anything without a NUL, and readable text with stray ones.
 	Text Content = iota
 	// UTF16 is text that git can neither compare nor search.
 	UTF16
+	// Mixed is binary, but git compares it line by line because it starts as text, as many a PDF does.
+	Mixed
 	// Binary is everything else.
 	Binary
 )
@@ -33,12 +35,20 @@ func (r *Repo) Sample(ctx context.Context, blob string) (sample []byte, size int
 // ContentOf judges a file, or a sample of it.
 func ContentOf(data []byte) Content {
 	data = data[:min(len(data), sampleSize)]
-	if bytes.IndexByte(data[:min(len(data), gitSampleSize)], 0) < 0 {
+	switch nul := bytes.IndexByte(data, 0); {
+	case nul < 0:
 		return Text
-	}
-	if isUTF16(data) {
+	case nul < gitSampleSize && isUTF16(data):
 		return UTF16
+	case readable(data):
+		return Text
+	case nul >= gitSampleSize:
+		return Mixed
 	}
+	return Binary
+}
+
+func readable(data []byte) bool {
 	unreadable := 0
 	for rest := data; len(rest) > 0; {
 		r, size := utf8.DecodeRune(rest)
@@ -47,10 +57,7 @@ func ContentOf(data []byte) Content {
 		}
 		rest = rest[size:]
 	}
-	if unreadable > max(2, len(data)/10) {
-		return Binary
-	}
-	return Text
+	return unreadable <= max(2, len(data)/10)
 }
 
 func isLayout(b byte) bool { return '\t' <= b && b <= '\r' || b == '\x1b' }

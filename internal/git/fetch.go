@@ -53,7 +53,8 @@ func (r *Repo) fetch(ctx context.Context, remote Remote, shas []string) error {
 			wanted = append(wanted, sha)
 		}
 	}
-	args := []string{"fetch", "--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-maintenance"}
+	// Without its progress, a server that is packing a large repository looks stalled.
+	args := []string{"fetch", "--quiet", "--progress", "--depth=1", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-maintenance"}
 	if len(present) > 0 {
 		if _, err := r.git(append([]string{"rev-list", "--quiet", "--objects", "--no-walk"}, present...)...).output(ctx); err != nil {
 			// The checkout is damaged, so the server must not be told what it has.
@@ -95,7 +96,7 @@ func (r *Repo) fetch(ctx context.Context, remote Remote, shas []string) error {
 }
 
 func (remote Remote) environment() []string {
-	config := []string{"http.lowSpeedLimit", "100", "http.lowSpeedTime", stallSeconds}
+	config := []string{"http.lowSpeedLimit", "1", "http.lowSpeedTime", stallSeconds}
 	if remote.Token != "" {
 		credentials := base64.StdEncoding.EncodeToString([]byte("x-access-token:" + remote.Token))
 		config = append(config, "http.followRedirects", "false", "http."+remote.URL+".extraHeader", "Authorization: Basic "+credentials)

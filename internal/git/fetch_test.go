@@ -78,6 +78,22 @@ func TestFetch(t *testing.T) {
 	}
 }
 
+func TestFetchLetsABusyServerShowProgress(t *testing.T) {
+	w, first, _, _ := history(t)
+	var silenced atomic.Bool
+	remote, _ := serve(t, w, func(_ http.ResponseWriter, req *http.Request) bool {
+		body, _ := io.ReadAll(req.Body)
+		req.Body = io.NopCloser(strings.NewReader(string(body)))
+		if strings.Contains(string(body), "no-progress") {
+			silenced.Store(true)
+		}
+		return false
+	})
+	if check(t, private(t).Fetch(t.Context(), remote, first)); silenced.Load() {
+		t.Error("the server was told to keep silent")
+	}
+}
+
 func TestFetchBesideACheckout(t *testing.T) {
 	w, first, _, third := history(t)
 	remote, fetches := serve(t, w, nil)

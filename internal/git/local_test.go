@@ -252,3 +252,12 @@ func TestCommittedFilesDoNotPassForACheckout(t *testing.T) {
 		t.Error("its objects were borrowed")
 	}
 }
+
+func TestUncommittedOutsideASparseCheckout(t *testing.T) {
+	w := branched(t)
+	w.Git("sparse-checkout", "set", "--sparse-index", "elsewhere")
+	w.Write(gittest.Files{"a": "3", "outside/new": "1"})
+	wantChanged(t, open(t, Selection{Dir: w.Dir, Uncommitted: true}), "HEAD", "a", "outside/new")
+	w.Write(gittest.Files{"dir/new": "1"})
+	wantChanged(t, open(t, Selection{Dir: w.Dir, Uncommitted: true}), "HEAD", "a", "dir/new", "outside/new")
+}

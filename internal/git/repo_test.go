@@ -154,15 +154,16 @@ func TestReplay(t *testing.T) {
 
 func TestContentOf(t *testing.T) {
 	for data, want := range map[string]Content{
-		"":                                      Text,
-		"a\x00b\n":                              Text,
-		"caf\xe9\n":                             Text,
-		"\x00" + strings.Repeat("文件\n", 9):      Text,
-		"\xff\xfeh\x00i\x00":                    UTF16,
-		"\x00t\x00e\x00x\x00t":                  UTF16,
-		"\x00\x01\x02\x03":                      Binary,
-		"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR":   Binary,
-		"run()\n" + strings.Repeat("\x00", 100): Binary,
+		"":                                    Text,
+		"a\x00b\n":                            Text,
+		"caf\xe9\n":                           Text,
+		"\x00" + strings.Repeat("文件\n", 9):    Text,
+		"\xff\xfeh\x00i\x00":                  UTF16,
+		"\x00t\x00e\x00x\x00t":                UTF16,
+		"\x00\x01\x02\x03":                    Binary,
+		"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR": Binary,
+		strings.Repeat("%PDF\n", 1600) + strings.Repeat("\x00\x01", 500): Mixed,
+		"run()\n" + strings.Repeat("\x00", 100):                          Binary,
 	} {
 		if got := ContentOf([]byte(data)); got != want {
 			t.Errorf("ContentOf(%q) = %d, want %d", data, got, want)
