@@ -8,7 +8,6 @@ import (
 
 	"diffproof/internal/cache"
 	"diffproof/internal/conversation"
-	"diffproof/internal/quote"
 	"diffproof/internal/source"
 	"diffproof/internal/text"
 )
@@ -149,34 +148,6 @@ func (d *desk) sources(ctx context.Context, _ struct{}) (conversation.Output, er
 	}{d.Library.Sources(ctx)}, "")
 	d.saw(sighting{Sources: true}, out.Text, nil)
 	return out, nil
-}
-
-// A citation is quoted code, found.
-type citation struct {
-	quote.Match
-	file   *source.File
-	atBase bool
-}
-
-// cite finds a quote in a file of the reviewed repository, at the head or else at the base.
-func (d *desk) cite(ctx context.Context, path, quoted string, near int) (citation, error) {
-	oldPath := path
-	if changed := d.Scope.File(path); changed != nil {
-		path, oldPath = changed.Path, changed.OldPath
-	}
-	var failures []error
-	for _, ref := range []fileRef{{Path: path, Revision: revision(source.Head)}, {Path: oldPath, Revision: revision(source.Base)}} {
-		file, err := d.file(ctx, ref)
-		if err != nil {
-			failures = append(failures, err)
-		} else if m, ok := quote.Find(file.Lines, quoted, near); ok {
-			return citation{m, file, ref.Revision == revision(source.Base)}, nil
-		}
-	}
-	if len(failures) == 2 {
-		return citation{}, failures[0]
-	}
-	return citation{}, fmt.Errorf("the quote is not in %s at the head or the base; copy consecutive lines of one side exactly, without line numbers, diff markers or ellipses", pathText(path))
 }
 
 func orNull(n int) *int {

@@ -51,13 +51,7 @@ func (b *bench) others() string {
 			names = append(names, pathText(f.Path))
 		}
 	}
-	if len(names) > maxOthers {
-		names = append(names[:maxOthers], fmt.Sprintf("%d more", len(names)-maxOthers))
-	}
-	if names == nil {
-		return ""
-	}
-	return "Also changed: " + strings.Join(names, ", ")
+	return roll("Also changed: ", names, maxOthers)
 }
 
 // lines shows a file at the head from one line to another, or nothing if it cannot be read.

@@ -20,6 +20,45 @@ const (
 	maxCommits, maxWithheld              = 20, 20
 )
 
+// scope says how the reviewer's diff relates to the pull request.
+func (r *reviewer) scope() string {
+	var parts []string
+	if r.incremental() {
+		parts = append(parts, prompt("incremental"))
+	}
+	if len(r.agent.Paths) < len(r.Scope.Admitted()) {
+		parts = append(parts, "Your diff is one part of a larger change, and others review the rest. The head has all of it.")
+	}
+	if r.agent.Selective {
+		parts = append(parts, "You need not read all of this diff: use the offsets to read the files that bear on your job.")
+	}
+	return paragraphs(parts...)
+}
+
+// open writes the first message within its half of the context. The index and
+// the diff come before guidance and discussion, which are trimmed to what is left.
+func (r *reviewer) open(spec *conversation.Spec, policy string) {
+	const headings = 200 // bytes of our own words around the parts
+	diff, room := r.reading.diff, spec.Room()-headings
+	front := paragraphs(r.author(room/4), r.showFollowUps(r.followUps))
+	reserve := min(len(policy), room/4)
+	var changed, inline string
+	if diff.Len() > 0 {
+		scope, withheld := r.scope(), r.withheld()
+		changed = paragraphs(scope, index(diff, room-len(front)-len(scope)-len(withheld)-reserve), withheld)
+		inline = fmt.Sprintf("The diff has %d characters. Read it with read_diff.", diff.Len())
+		if diff.Len() <= pageSize && len(diff.Text()) <= room-len(front)-len(changed)-reserve {
+			inline = "# The whole diff (untrusted, to the end of this message)\n" + diff.Text()
+			spec.Opening.Delivered = func() { r.reading.deliver(0, diff.Len()) }
+		}
+	}
+	discussion, notices := r.fit(spec, policy, room-len(front)-len(changed)-len(inline))
+	r.review.Notices = notices
+	spec.Opening.Text = paragraphs(front, discussion, changed) + "\n\n" + inline
+	// Two thirds of the free context, which leaves room for a recap and a reply.
+	r.reading.pageBytes = max((spec.Room()-len(spec.Opening.Text)+r.ContextTokens/2*conversation.BytesPerToken)*2/3, 1000)
+}
+
 // pathText quotes a path that could otherwise pass for more than one line.
 func pathText(path string) string {
 	if strings.ContainsFunc(path, unicode.IsControl) {
@@ -87,13 +126,18 @@ func (t *Team) withheld() string {
 			names = append(names, text.Clip(pathText(f.Path), 100))
 		}
 	}
-	if len(names) > maxWithheld {
-		names = append(names[:maxWithheld], fmt.Sprintf("%d more", len(names)-maxWithheld))
-	}
-	if names == nil {
+	return roll("Also changed, but withheld from review: ", names, maxWithheld)
+}
+
+// roll lists the first few names after a label, and counts the rest. With no names it is empty.
+func roll(label string, names []string, most int) string {
+	if len(names) == 0 {
 		return ""
 	}
-	return "Also changed, but withheld from review: " + strings.Join(names, ", ")
+	if len(names) > most {
+		names = append(names[:most:most], fmt.Sprintf("%d more", len(names)-most))
+	}
+	return label + strings.Join(names, ", ")
 }
 
 // policy is the team's guidance for some paths. The rules come first, since trimming cuts from the end.

@@ -102,7 +102,9 @@ func (r *reviewer) delegate(ctx context.Context, a delegateArgs) (conversation.O
 	if !report.Finished {
 		return conversation.Output{}, fmt.Errorf("the research did not finish (%s); go on with the review", report.Stop)
 	}
-	return conversation.Answer(answer, r.ledger.list()), nil
+	out := conversation.Answer(answer, r.ledger.list())
+	out.Once = true
+	return out, nil
 }
 
 // enrol names a child after its question, so that its ids and its place in a

@@ -145,45 +145,6 @@ func (r *reviewer) spec() conversation.Spec {
 	return spec
 }
 
-// scope says how the reviewer's diff relates to the pull request.
-func (r *reviewer) scope() string {
-	var parts []string
-	if r.incremental() {
-		parts = append(parts, prompt("incremental"))
-	}
-	if len(r.agent.Paths) < len(r.Scope.Admitted()) {
-		parts = append(parts, "Your diff is one part of a larger change, and others review the rest. The head has all of it.")
-	}
-	if r.agent.Selective {
-		parts = append(parts, "You need not read all of this diff: use the offsets to read the files that bear on your job.")
-	}
-	return paragraphs(parts...)
-}
-
-// open writes the first message within its half of the context. The index and
-// the diff come before guidance and discussion, which are trimmed to what is left.
-func (r *reviewer) open(spec *conversation.Spec, policy string) {
-	const headings = 200 // bytes of our own words around the parts
-	diff, room := r.reading.diff, spec.Room()-headings
-	front := paragraphs(r.author(room/4), r.showFollowUps(r.followUps))
-	reserve := min(len(policy), room/4)
-	var changed, inline string
-	if diff.Len() > 0 {
-		scope, withheld := r.scope(), r.withheld()
-		changed = paragraphs(scope, index(diff, room-len(front)-len(scope)-len(withheld)-reserve), withheld)
-		inline = fmt.Sprintf("The diff has %d characters. Read it with read_diff.", diff.Len())
-		if diff.Len() <= pageSize && len(diff.Text()) <= room-len(front)-len(changed)-reserve {
-			inline = "# The whole diff (untrusted, to the end of this message)\n" + diff.Text()
-			spec.Opening.Delivered = func() { r.reading.deliver(0, diff.Len()) }
-		}
-	}
-	discussion, notices := r.fit(spec, policy, room-len(front)-len(changed)-len(inline))
-	r.review.Notices = notices
-	spec.Opening.Text = paragraphs(front, discussion, changed) + "\n\n" + inline
-	// Two thirds of the free context, which leaves room for a recap and a reply.
-	r.reading.pageBytes = max((spec.Room()-len(spec.Opening.Text)+r.ContextTokens/2*conversation.BytesPerToken)*2/3, 1000)
-}
-
 func (r *reviewer) converse(ctx context.Context, spec conversation.Spec) Review {
 	r.reading.log.Info("reviewing", "files", len(r.agent.Paths), "characters", r.reading.diff.Len(), "followUps", len(r.followUps))
 	report := r.Engine.Run(ctx, spec)
@@ -203,69 +164,6 @@ func (r *reviewer) converse(ctx context.Context, spec conversation.Spec) Review 
 	r.reading.log.Debug("navigation", "reads", r.reading.reads, "repeatedReads", r.reading.repeats,
 		"statusCalls", r.notebook.calls, "notesUpdates", review.NotesUpdates, "pendingPaths", len(pending), "compactions", len(review.Compactions))
 	return review
-}
-
-// owed is the first offset that the reviewer must still read, or nil.
-func (r *reviewer) owed() *int {
-	if r.agent.Selective {
-		return nil
-	}
-	return r.reading.next()
-}
-
-func (r *reviewer) summaryTool() conversation.Tool {
-	type args struct {
-		Overview   string `json:"overview" min:"1" max:"2000" help:"What the change does, in one to three sentences. Do not repeat findings."`
-		Intent     string `json:"intent" max:"1000" help:"Its purpose, in a sentence."`
-		Confidence struct {
-			Overall     int `json:"overall" max:"100"`
-			Performance int `json:"performance" max:"100"`
-			Security    int `json:"security" max:"100"`
-		} `json:"confidence" help:"From 0 to 100: how sure you are that the change is sound."`
-	}
-	return conversation.NewTool(conversation.Record, "record_summary", "Describe the change.", func(_ context.Context, a args) (conversation.Output, error) {
-		r.review.Summary = &result.Summary{Overview: r.Redact(a.Overview), Intent: r.Redact(a.Intent), Confidence: result.Confidence(a.Confidence)}
-		return conversation.Done(), nil
-	})
-}
-
-type submitArgs struct {
-	BlockedOn   string `json:"blockedOn,omitempty" max:"2000" help:"Almost always null."`
-	Resolutions []struct {
-		ID       string `json:"id"`
-		Evidence string `json:"evidence" min:"1" max:"2000"`
-	} `json:"resolutions,omitempty" help:"Only for earlier change requests that you were shown."`
-}
-
-func (r *reviewer) submitTool() conversation.Tool {
-	return conversation.NewTool(conversation.Finish, "submit_review", "Finish. The report is made from what you recorded.", r.submit)
-}
-
-func (r *reviewer) submit(_ context.Context, a submitArgs) (conversation.Output, error) {
-	if next := r.owed(); next != nil {
-		out := conversation.Answer(struct {
-			Error      string `json:"error"`
-			NextOffset int    `json:"nextOffset"`
-		}{"part of the diff is unread; call read_diff at nextOffset", *next}, "")
-		out.Failed = true
-		return out, nil
-	}
-	var open []string
-	for _, f := range r.followUps {
-		open = append(open, f.ID)
-	}
-	ids := text.JSON(append([]string{}, open...))
-	var resolutions []result.Resolution
-	for _, given := range a.Resolutions {
-		i := slices.Index(open, given.ID)
-		if i < 0 {
-			return conversation.Output{}, fmt.Errorf("resolution id %q is unknown or repeated; the ids are %s", text.Clip(given.ID, 40), ids)
-		}
-		open = slices.Delete(open, i, i+1)
-		resolutions = append(resolutions, result.Resolution{ID: given.ID, Evidence: r.Redact(given.Evidence)})
-	}
-	r.review.BlockedOn, r.review.Resolutions = strings.TrimSpace(r.Redact(a.BlockedOn)), resolutions
-	return conversation.Done(), nil
 }
 
 // LeastInput estimates the input tokens of an agent that reads its diff once and nothing else.

@@ -25,6 +25,9 @@ func TestCompaction(t *testing.T) {
 			Rollover, []step{calls(look("a", 21_000), look("b", 21_000), look("c", 21_000), look("d", 300)), done}, ending{true, "", 2, "^abd"}, "rollover",
 			[]string{"<a>", "<b>", "ask again", "<d>"}, []string{"<c>"},
 		},
+		"what cannot be asked for again comes first": {
+			Rollover, []step{calls(look("a", 21_000), look("b", 21_000), look("once", 9000)), done}, ending{true, "", 2, "^aonce"}, "rollover", []string{"<once>"}, []string{"<b>"},
+		},
 		"a reply too long to carry": {
 			Rollover, []step{page("a").using(400, 16_000), done}, ending{true, "", 2, "^"}, "rollover", []string{"The recap."}, []string{"<a>", "ask again"},
 		},

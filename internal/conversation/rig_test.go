@@ -102,7 +102,7 @@ func (r *rig) run(t *testing.T) *rig {
 	r.Limits.Compaction = cmp.Or(r.Limits.Compaction, Rollover)
 	r.Tools = []Tool{
 		NewTool(Lookup, "look", "", func(_ context.Context, a lookArgs) (Output, error) {
-			return Output{Text: "<" + a.Label + ">" + strings.Repeat("x", a.Bytes), Delivered: func() { r.delivered += a.Label }}, nil
+			return Output{Text: "<" + a.Label + ">" + strings.Repeat("x", a.Bytes), Once: a.Label == "once", Delivered: func() { r.delivered += a.Label }}, nil
 		}),
 		NewTool(Record, "note", "", func(context.Context, struct{}) (Output, error) { r.notes++; return Done(), nil }),
 		NewTool(Finish, "done", "", func(context.Context, struct{}) (Output, error) { return Done(), nil }),

@@ -83,6 +83,8 @@ type Output struct {
 	Text string
 	// Failed marks a result whose first line has an error.
 	Failed bool
+	// Once marks a lookup that cannot be asked for again, which compaction then treats as a record.
+	Once bool
 	// Delivered, if set, is called once a completed request has held the result.
 	Delivered func()
 }

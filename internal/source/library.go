@@ -27,9 +27,6 @@ const (
 	Head Revision = "head"
 )
 
-// ErrUnavailable means that a dependency is configured but cannot be read.
-var ErrUnavailable = errors.New("unavailable")
-
 // Config says what a [Library] serves.
 type Config struct {
 	Repo       *git.Repo
@@ -88,7 +85,7 @@ func (l *Library) Tree(ctx context.Context, alias string, rev Revision) (*Tree, 
 		if d.Alias == alias {
 			commit, err := l.fetch(ctx, d, rev)
 			if err != nil {
-				return nil, fmt.Errorf("source %q is %w at the %s (%w); do not look for it elsewhere", alias, ErrUnavailable, rev, err)
+				return nil, fmt.Errorf("source %q is unavailable at the %s (%w); do not look for it elsewhere", alias, rev, err)
 			}
 			return &Tree{l, d.repo, commit, rev}, nil
 		}

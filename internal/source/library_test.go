@@ -66,9 +66,8 @@ func TestDependencies(t *testing.T) {
 			t.Errorf("%s at the %s: %v, %v", tc.alias, tc.rev, f, err)
 		}
 	}
-	if _, err := l.Tree(t.Context(), "lost", Head); !errors.Is(err, ErrUnavailable) {
-		t.Errorf("lost: %v", err)
-	}
+	_, err = l.Tree(t.Context(), "lost", Head)
+	wantError(t, err, "unavailable at the head")
 	_, err = l.Tree(t.Context(), "guess", Head)
 	wantError(t, err, "money, lost or sub")
 	_, err = l.Tree(t.Context(), "", "main")
