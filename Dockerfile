@@ -1,8 +1,10 @@
-FROM golang:1.26-bookworm AS build
+# Cross-compiles, so that no compiler runs under emulation. Only BuildKit sets BUILDPLATFORM and TARGETARCH.
+FROM --platform=${BUILDPLATFORM:-linux} golang:1.26-bookworm AS build
 WORKDIR /src
 COPY . .
+ARG TARGETARCH
 ARG VERSION
-RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w ${VERSION:+-X diffproof/internal/cli.version=$VERSION}" -o /diffproof .
+RUN CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath -ldflags "-s -w ${VERSION:+-X diffproof/internal/cli.version=$VERSION}" -o /diffproof .
 
 FROM debian:bookworm-slim
 RUN apt-get update \
