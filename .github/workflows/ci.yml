@@ -22,6 +22,8 @@ jobs:
             run: .ci/run
           - name: race detector
             run: go test -race ./...
+          - name: tests that need root
+            run: go test -exec sudo ./internal/action ./internal/git
           - name: govulncheck
             run: go run golang.org/x/vuln/cmd/govulncheck@v1.11.0 ./...
     steps:
@@ -32,6 +34,8 @@ jobs:
         with:
           go-version: "1.26"
           check-latest: true
+      - name: Let Chromium start its sandbox, which Ubuntu 24.04 forbids by default
+        run: sudo sysctl --ignore kernel.apparmor_restrict_unprivileged_userns=0
       - run: ${{ matrix.run }}
 
   image:
