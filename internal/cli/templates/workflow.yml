@@ -24,6 +24,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 60
     # Runs wait their turn: cancelling one would throw away what it has paid for.
+    # GitHub keeps only the newest waiting run. To keep them all, add `queue: max`.
     concurrency:
       group: diffproof-${{ github.event.pull_request.number || github.event.issue.number || github.sha }}
       cancel-in-progress: false
