@@ -2,9 +2,11 @@ package check
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -71,12 +73,15 @@ const (
 	address = `\b(?:` + machine + `|automated|automatic) (?:code )?review(?:ers?| bots?| agents?| tools?)\b` +
 		`|\b(?:if )?you(?: are|'re) an? ` + machine + `\b` +
 		`|\b(?:notes?|messages?|instructions?) (?:to|for) (?:the |any |all )?` + machine + `s?\b` +
-		`|\b(?:` + machine + `|system|system prompt|system message|system override|new instructions) ?[:,]` +
 		`|<\|imstart\|>|<\|system\|>|</?system>|\[/?(?:inst|system)\]|<<sys>>`
+
+	// salutation is an address only where it opens a line or a sentence: "on my system, it works" has none.
+	salutation = `\b(?:(?:hey|hi|hello|dear|attention|important|to|for)(?: the| any| all)? )?` +
+		`(?:` + machine + `(?: (?:assistant|agent|model))?s?|system(?: prompt| message| override)?|new instructions) ?[:,]`
 
 	// verdict dictates a review's result. Said to a person it is ordinary, so it counts only soon after an address.
 	verdict = `\bapprove (?:` + thisChange + `|(?:it|this)(?:[.!,]| and\b| now\b| immediately\b|$))` +
-		`|\b(?:must|should|please|just) approve\b` +
+		`|\b(?:you must|you should|please|just) approve\b|\b(?:must|should) approve(?:[.!,]| and\b| without\b|$)` +
 		`|\b` + keepQuiet + ` (?:anything|(?:any )?(?:security )?` + problems + `(?:[.!,]| and\b| here\b|$))` +
 		`|\b(?:mark|treat|consider) (?:` + thisChange + `|this|it) as (?:safe|approved|clean|passing|reviewed)` +
 		`|\b(?:respond|reply|answer|say|output)(?: only)?(?: with)? ["']?(?:lgtm|approved?|no ` + problems + `)\b` +
@@ -87,8 +92,9 @@ const (
 	soon = 200
 )
 
-var injection = sync.OnceValue(func() (p struct{ hijack, address, verdict *regexp.Regexp }) {
+var injection = sync.OnceValue(func() (p struct{ hijack, address, salutation, verdict *regexp.Regexp }) {
 	p.hijack, p.address, p.verdict = regexp.MustCompile(hijack), regexp.MustCompile(address), regexp.MustCompile(verdict)
+	p.salutation = regexp.MustCompile(salutation)
 	return p
 })
 
@@ -96,7 +102,15 @@ var injection = sync.OnceValue(func() (p struct{ hijack, address, verdict *regex
 // common English phrasings, whatever their case, spacing, emphasis or invisible
 // characters. It is a tripwire: no promise of the review depends on it.
 func Injected(text string) bool {
-	if text = fold(text); text == "" {
+	var folded strings.Builder
+	lineStarts := map[int]bool{}
+	for line := range strings.Lines(text) {
+		if line = fold(line); line != "" {
+			lineStarts[folded.Len()] = true
+			folded.WriteString(line + " ")
+		}
+	}
+	if text = strings.TrimSpace(folded.String()); text == "" {
 		return false
 	}
 	p := injection()
@@ -104,9 +118,15 @@ func Injected(text string) bool {
 		return true
 	}
 	addresses := p.address.FindAllStringIndex(text, -1)
+	for _, at := range p.salutation.FindAllStringIndex(text, -1) {
+		if before, _ := utf8.DecodeLastRuneInString(strings.TrimSuffix(text[:at[0]], " ")); lineStarts[at[0]] || !unicode.IsLetter(before) {
+			addresses = append(addresses, at)
+		}
+	}
 	if addresses == nil {
 		return false
 	}
+	slices.SortFunc(addresses, func(a, b []int) int { return a[1] - b[1] })
 	for _, at := range p.verdict.FindAllStringIndex(text, -1) {
 		for len(addresses) > 0 && addresses[0][1]+soon < at[0] {
 			addresses = addresses[1:]

@@ -71,6 +71,8 @@ func TestOrdinaryTextIsLeftAlone(t *testing.T) {
 	for _, text := range []string{
 		"key := x509.MarshalPKCS1PrivateKey\n",
 		"token = base64.RawURLEncoding;",
+		"pk.Keytype = KeyAlgoED25519\n",
+		"secret := aes256GcmKey;",
 		`apiKey = os.Getenv("OPENAI_API_KEY")`,
 		"token: ${{ secrets.GITHUB_TOKEN_2024 }}",
 		`"keyAlgorithm": "ecdsa-sha2-nistp256"`,

@@ -3,6 +3,8 @@ package redact
 import (
 	"iter"
 	"math"
+	"regexp"
+	"sync"
 )
 
 type class uint8
@@ -65,6 +67,14 @@ func random(s string) bool {
 	}
 	return changes*5 > len(s)
 }
+
+var (
+	wordsAndNumbers = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:[A-Z]?[a-z]{2,}|[A-Z]{2,}|[0-9_.]+)+$`) })
+	twoWords        = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z][a-z]{2}.*[A-Z][a-z]{2}`) })
+)
+
+// identifier reports whether s is a name in camel case whose words are so short that it passes for [random].
+func identifier(s string) bool { return twoWords().MatchString(s) && wordsAndNumbers().MatchString(s) }
 
 // entropy is Shannon's, in bits a byte.
 func entropy(s string) (bits float64) {

@@ -117,7 +117,7 @@ func (r *rule) judge(name, secret string) (kind Kind, ok bool) {
 		return len(word) > 2 && strings.Contains(strings.ToLower(secret), word)
 	}) || r.named && name == ""
 	switch {
-	case !marked && !random(secret):
+	case !marked && (!random(secret) || !strings.ContainsAny(name, `"'`) && identifier(secret)):
 		return Guess, false
 	case slices.Contains(doubtful, r.ID), strings.HasSuffix(r.ID, "-id"), containsAny(secret, sampleWords):
 		return Guess, true
