@@ -35,7 +35,8 @@ func (r *reader) read(ctx context.Context, comparison *git.Comparison, files []p
 			p.Class, p.Reason = Excluded, "past the limit of 200 MB of patches"
 		case size > git.MaxFile:
 			p.tooLarge("patch")
-		case withheld || bytes.IndexByte(patch, 0) >= 0:
+		// A rename shows no content, yet it can make code of a binary that nobody has read.
+		case withheld, bytes.IndexByte(patch, 0) >= 0, namedLikeSource(p.Path) && !namedLikeSource(p.OldPath):
 			readable, err := r.judge(ctx, p)
 			if err != nil {
 				return nil, fmt.Errorf("read %q: %w", p.Path, err)
@@ -66,7 +67,7 @@ func (r *reader) sample(ctx context.Context, e git.Entry) (side, error) {
 	return side{size > 0, bytes.HasPrefix(data, []byte("#!")), size > git.MaxFile, git.ContentOf(data)}, err
 }
 
-// judge classes a file that holds a NUL, unless it is readable after all.
+// judge classes a file that may be binary, unless it is readable after all.
 func (r *reader) judge(ctx context.Context, p pending) (readable bool, err error) {
 	before, err := r.sample(ctx, p.Old)
 	if err != nil {
