@@ -3,6 +3,7 @@ package conversation
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"diffproof/internal/llm"
 	"diffproof/internal/result"
@@ -108,6 +109,14 @@ func (s *session) rollover() (dropped, kept int) {
 	}
 	room := s.Limits.Context - w.tokens() - total(size{}, carried).estimate
 	if room < 0 {
+		// Otherwise the model would never learn that a finding was not recorded.
+		var refusals string
+		for _, e := range latest {
+			refusals += e.refusal
+		}
+		if refusals != "" {
+			w.say(strings.TrimSpace(refusals))
+		}
 		return dropped, 0
 	}
 	for i, e := range latest {

@@ -31,6 +31,10 @@ func TestCompaction(t *testing.T) {
 		"a reply too long to carry": {
 			Rollover, []step{page("a").using(400, 16_000), done}, ending{true, "", 2, "^"}, "rollover", []string{"The recap."}, []string{"<a>", "ask again"},
 		},
+		"a failed record outlives its turn": {
+			Rollover, []step{calls(`note {"title":"Off by one"}`, look("a", 1)).using(400, 16_000), done}, ending{true, "", 2, "^"}, "rollover",
+			[]string{"Off by one", "has no field"}, []string{"<a>"},
+		},
 		"nothing ever fits": {
 			Rollover, []step{calls(look("a", 60_000))}, ending{false, "no room for anything", 6, "^"}, strings.Repeat("rollover", 6), nil, []string{"<a>"},
 		},

@@ -72,7 +72,7 @@ func (s *session) act(ctx context.Context, calls []llm.Call, last bool) {
 
 	s.failedTurns++
 	for i, out := range outputs {
-		s.window.result(calls[i].ID, out, tools[i].Kind == Lookup && !out.Once)
+		s.window.result(calls[i], tools[i].Kind, out)
 		if !out.Failed {
 			s.failedTurns = 0
 		}

@@ -1,6 +1,7 @@
 package conversation
 
 import (
+	"fmt"
 	"unicode"
 
 	"diffproof/internal/llm"
@@ -19,6 +20,8 @@ type entry struct {
 	// lookup marks a result that the model can ask for again, so it may be dropped.
 	lookup    bool
 	delivered func()
+	// refusal restates a record that failed, with its arguments, for when its turn is dropped.
+	refusal string
 }
 
 // A size holds three measures in tokens: for the context, for the budget, and
@@ -99,9 +102,15 @@ func (w *window) say(text string) {
 	w.add(entry{Item: llm.Item{Role: llm.User, Text: text}, size: sizeOf(text)}, len(text))
 }
 
-func (w *window) result(callID string, out Output, lookup bool) {
-	item := llm.Item{Role: llm.ToolResult, CallID: callID, Text: out.Text}
-	w.add(entry{Item: item, size: sizeOf(callID + out.Text), lookup: lookup, delivered: out.Delivered}, len(out.Text))
+func (w *window) result(call llm.Call, kind Kind, out Output) {
+	e := entry{
+		Item: llm.Item{Role: llm.ToolResult, CallID: call.ID, Text: out.Text}, size: sizeOf(call.ID + out.Text),
+		lookup: kind == Lookup && !out.Once, delivered: out.Delivered,
+	}
+	if kind == Record && out.Failed {
+		e.refusal = fmt.Sprintf("\n\nThis call of your last turn failed: %.60s %.1000s\n%s", call.Name, call.Arguments, out.Text)
+	}
+	w.add(e, len(out.Text))
 }
 
 // contextUnit divides the context lengths that servers are run with.
