@@ -110,12 +110,12 @@ func (s *session) rollover() (dropped, kept int) {
 	room := s.Limits.Context - w.tokens() - total(size{}, carried).estimate
 	if room < 0 {
 		// Otherwise the model would never learn that a finding was not recorded.
-		var refusals string
+		var refusals strings.Builder
 		for _, e := range latest {
-			refusals += e.refusal
+			refusals.WriteString(e.refusal)
 		}
-		if refusals != "" {
-			w.say(strings.TrimSpace(refusals))
+		if refusals.Len() > 0 {
+			w.say(strings.TrimSpace(refusals.String()))
 		}
 		return dropped, 0
 	}
