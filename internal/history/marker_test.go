@@ -70,7 +70,7 @@ func storedV1() State {
 			Certificate:    &finding.Certificate{Kind: "bha", Fields: map[string]string{"premise": "premise"}},
 			CallSites:      []finding.CallSite{{Path: "main.go", Line: 2, Quote: "Last(nil)", Impact: "behavioral_change", Description: "calls it", Confidence: 80}},
 			SearchQuery:    "Last(",
-			OtherLocations: []finding.Location{{Path: "first.go", Line: 3, Title: "The same"}},
+			OtherLocations: []finding.Location{{Path: "first.go", Line: 3, Quote: "jobs[0]", Title: "The same"}},
 			Verification: finding.Verification{
 				Verdict: finding.Downgrade, Reported: finding.Blocking, Confidence: 90, Reasoning: "Rare.", Model: "model", Duration: time.Second,
 				RejectionClass: "severity_overstated", Justification: &finding.Justification{Text: "Meant.", Source: "pr_description"},
