@@ -108,7 +108,7 @@ func TestPullAndItsCommits(t *testing.T) {
 	w, ctx := newWorld(t), t.Context()
 	want := github.Pull{
 		Number: number, Title: "Tidy the cart", Author: github.User{Login: "contributor"}, Open: true,
-		HeadRef: "feature", HeadSHA: w.head, BaseRef: "main", BaseSHA: w.base, URL: w.URL + "/acme/shop/pull/7",
+		HeadRef: "feature", HeadSHA: w.head, BaseRef: "main", BaseSHA: w.base,
 	}
 	equal(t, "pull", must(w.client.Pull(ctx, number)), want)
 
@@ -116,10 +116,10 @@ func TestPullAndItsCommits(t *testing.T) {
 	w.repo.Git("switch", "-qc", branch, "main")
 	tip := w.repo.Commit("Move on", gittest.Files{"new.go": "new\n"})
 	w.Edit(func(s *githubtest.State) {
-		s.Body, s.Author, s.Base, s.Draft, s.Fork, s.Closed = "Text", "dependabot[bot]", branch, true, true, true
+		s.Body, s.Author, s.Base, s.Fork, s.Closed = "Text", "dependabot[bot]", branch, true, true
 	})
 	want.Body, want.Author, want.BaseRef, want.BaseSHA = "Text", github.User{Login: "dependabot[bot]", Bot: true}, branch, tip
-	want.Open, want.Draft, want.Fork = false, true, true
+	want.Open, want.Fork = false, true
 	equal(t, "edited pull", must(w.client.Pull(ctx, number)), want)
 	equal(t, "tip", must(w.client.BranchTip(ctx, branch)), tip)
 	equal(t, "comparison", must(w.client.Compare(ctx, tip, w.head)),
@@ -158,8 +158,9 @@ func TestLifeOfAReview(t *testing.T) {
 		{Path: "cart.go", Line: 28, Body: "no start"},
 	}}))
 	bot := github.User{Login: githubtest.Bot, Bot: true}
-	equal(t, "review", posted, github.Review{Author: bot, Body: "No", State: github.ChangesRequested, Commit: w.head},
+	equal(t, "review", posted, github.Review{Author: bot, Body: "No", State: github.ChangesRequested},
 		cmpopts.IgnoreFields(github.Review{}, "ID", "URL", "At"))
+	equal(t, "commit", w.Snapshot().Reviews[0].Commit, w.head)
 	stored := w.Snapshot().Comments
 	equal(t, "start lines", []int{stored[0].StartLine, stored[1].StartLine, stored[2].StartLine}, []int{2, 0, 0})
 	equal(t, "inline comment", must(w.client.ReviewComments(ctx, number))[0],

@@ -97,6 +97,8 @@ func answered(status int, header http.Header, err error) *failure {
 		return is(ErrNotFound)
 	case status == http.StatusUnprocessableEntity && strings.Contains(said, "your own pull request"):
 		return is(ErrOwnPull)
+	case status == http.StatusUnprocessableEntity && strings.Contains(said, "one pending review"):
+		return &failure{why: "the token's owner has a pending review of this pull request, and must first submit or delete it"}
 	case status == http.StatusUnprocessableEntity, errors.Is(err, ErrRefused):
 		return is(ErrRefused)
 	case status >= 500, status == http.StatusRequestTimeout:

@@ -21,14 +21,13 @@ func toUser(u *gh.User) User { return User{Login: u.GetLogin(), Bot: u.GetType()
 
 // A Pull is a pull request.
 type Pull struct {
-	Number            int
-	Title, Body       string
-	Author            User
-	Open, Draft, Fork bool
-	HeadRef, HeadSHA  string
-	BaseRef           string
-	BaseSHA           string // a tip of BaseRef that may be stale, and not the merge base
-	URL               string
+	Number           int
+	Title, Body      string
+	Author           User
+	Open, Fork       bool
+	HeadRef, HeadSHA string
+	BaseRef          string
+	BaseSHA          string // a tip of BaseRef that may be stale, and not the merge base
 }
 
 // Pull returns pull request n as it is now.
@@ -41,10 +40,9 @@ func (c *Client) Pull(ctx context.Context, n int) (Pull, error) {
 			head, base := in.GetHead(), in.GetBase()
 			p := Pull{
 				Number: in.GetNumber(), Title: in.GetTitle(), Body: in.GetBody(), Author: toUser(in.GetUser()),
-				Open: in.GetState() == "open", Draft: in.GetDraft(),
+				Open:    in.GetState() == "open",
 				Fork:    head.GetRepo() == nil || head.GetRepo().GetID() != base.GetRepo().GetID(), // a deleted fork is null
 				HeadRef: head.GetRef(), HeadSHA: head.GetSHA(), BaseRef: base.GetRef(), BaseSHA: base.GetSHA(),
-				URL: in.GetHTMLURL(),
 			}
 			return p, p.Number == n && (p.Open || in.GetState() == "closed") && p.BaseRef != "" && isSHA(p.HeadSHA) && isSHA(p.BaseSHA)
 		})

@@ -28,7 +28,6 @@ type Review struct {
 	Author User
 	Body   string
 	State  ReviewState
-	Commit string // empty once GitHub has discarded the commit
 	URL    string
 	At     time.Time
 }
@@ -36,10 +35,10 @@ type Review struct {
 func toReview(in *gh.PullRequestReview) (Review, bool) {
 	r := Review{
 		ID: in.GetID(), Author: toUser(in.GetUser()), Body: in.GetBody(), State: ReviewState(in.GetState()),
-		Commit: in.GetCommitID(), URL: in.GetHTMLURL(), At: in.GetSubmittedAt().Time,
+		URL: in.GetHTMLURL(), At: in.GetSubmittedAt().Time,
 	}
 	known := slices.Contains([]ReviewState{Commented, ChangesRequested, Dismissed, Approved, Pending}, r.State)
-	return r, r.ID > 0 && known && (r.Commit == "" || isSHA(r.Commit))
+	return r, r.ID > 0 && known
 }
 
 // Reviews returns the reviews of pull request n, oldest first.

@@ -70,11 +70,12 @@ type FaultKind int
 
 // The kinds of fault.
 const (
-	None   FaultKind = iota
-	Refuse           // has no effect, and answers with Status; a 429 may be retried at once
-	Drop             // takes effect, then hangs up
-	Garble           // takes effect, then answers 200 with broken JSON
-	Stall            // has no effect, and does not answer before the client gives up
+	None    FaultKind = iota
+	Refuse            // has no effect, and answers with Status; a 429 may be retried at once
+	Drop              // takes effect, then hangs up
+	Garble            // takes effect, then answers 200 with broken JSON
+	Stall             // has no effect, and does not answer before the client gives up
+	Halfway           // takes effect but for any inline comments, and answers with Status
 )
 
 // A Fault is what goes wrong with one request. The zero Fault is none.
@@ -133,6 +134,11 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		handle(httptest.NewRecorder(), r)
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = io.WriteString(w, `{"id": 1, "bo`)
+	case Halfway:
+		comments := s.Snapshot().Comments
+		handle(httptest.NewRecorder(), r)
+		s.Edit(func(st *State) { st.Comments = comments })
+		fail(f.Status, http.StatusText(f.Status)).write(w)
 	case Stall:
 		<-r.Context().Done()
 		panic(http.ErrAbortHandler)

@@ -93,20 +93,40 @@ func (h *History) Spent() (sum budget.Microdollars) {
 }
 
 // Baseline returns the newest review that was complete or whose gaps were waived, or nil.
+// It is never older than a resolution, since it would excuse the very code that was resolved.
 func (h *History) Baseline() *Checkpoint {
 	if h.decided.Baseline != nil {
 		return h.decided.Baseline
 	}
 	for _, e := range slices.Backward(h.entries) {
 		switch d := h.dismissal(e); {
-		case !e.founded:
-		case e.Gaps != nil && d != nil:
+		case e.founded && e.Gaps != nil && d != nil:
 			return e.Gaps.waive(*d)
-		case e.Baseline != nil:
+		case e.founded && e.Baseline != nil:
 			return e.Baseline
+		case e.signed && slices.ContainsFunc(e.Closed, h.isResolution):
+			return nil
 		}
 	}
 	return nil
+}
+
+// isResolution reports whether a model made c. What the checks clear, they would find again by themselves.
+func (h *History) isResolution(c Closure) bool {
+	e := h.entry(c.Review)
+	return c.By == "" && e != nil && slices.ContainsFunc(e.Findings, func(f finding.Finding) bool {
+		return f.Source == finding.SourceAgent && slices.Contains(c.Fingerprints, f.Fingerprint)
+	})
+}
+
+// Overtook reports whether, since the history was as before, another run has resolved findings on a
+// head other than this one. A run that began in between took them as open, and did not look for them.
+func (h *History) Overtook(before *History, head string) bool {
+	resolutions := func(h *History) int {
+		return len(slices.DeleteFunc(h.closures(), func(c Closure) bool { return !h.isResolution(c) }))
+	}
+	b := h.Baseline()
+	return resolutions(h) > resolutions(before) && (b == nil || b.Head != head)
 }
 
 // Doubted reports whether some review may have been a baseline, but cannot be trusted as one.
@@ -188,13 +208,6 @@ func (h *History) Dismissed() map[string]*finding.Dismissal {
 		// Anyone could have put other fingerprints into a marker that is not as we wrote it.
 		if f.Dismissal != nil && h.entry(f.Earlier.Review).rewritable {
 			down[f.Fingerprint] = f.Dismissal
-		}
-	}
-	for _, c := range h.closures() {
-		for _, fingerprint := range c.Fingerprints {
-			if c.By != "" {
-				down[fingerprint] = &finding.Dismissal{By: c.By, Reason: c.Reason}
-			}
 		}
 	}
 	return down

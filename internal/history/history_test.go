@@ -58,6 +58,27 @@ func TestABaselineFallsWithTheFindingsBeforeIt(t *testing.T) {
 	}
 }
 
+func TestNoBaselineIsOlderThanAResolution(t *testing.T) {
+	var th thread
+	th.run(atA, nil, blocker)
+	th.run(atB, nil, minorPoint)
+	th.run(atB, resolving)
+	th[1].Body = "Edited."
+	if b := Read(seal, th).Baseline(); b != nil {
+		t.Errorf("the blocker is closed, and its code at %s need not be read again", b.Head)
+	}
+}
+
+func TestAClearedCheckKeepsTheBaseline(t *testing.T) {
+	var th thread
+	checked := blocker
+	checked.Source = finding.SourceHygiene
+	th.run(atA, nil, checked)
+	if th.run(atB, failing); Read(seal, th).Baseline() == nil {
+		t.Error("it is gone")
+	}
+}
+
 func TestAResolutionYieldsToTheSameFinding(t *testing.T) {
 	var th thread
 	th.run(atA, nil, blocker)
@@ -101,6 +122,12 @@ func TestDismissingAForgedMarkerSilencesNothing(t *testing.T) {
 	th := thread{{ID: 1, Body: forged, Dismissal: &finding.Dismissal{By: "maintainer"}}}
 	if Read(seal, th).Baseline() != nil || th.run(atA, nil, blocker).Passed() {
 		t.Error("it waived a gap or kept a finding down")
+	}
+
+	byCommand := State{Closed: []Closure{newClosure(1, []finding.Finding{blocker}, "maintainer", "Fine.")}}
+	th = thread{{ID: 1, Body: forged}, {ID: 2, Body: seal.Marker(byCommand)}}
+	if !th.run(atA, nil).Passed() || th.run(atA, nil, blocker).Passed() {
+		t.Error("a command must end what the marker holds, and keep nothing down")
 	}
 }
 

@@ -24,6 +24,8 @@ type Run struct {
 	Checked bool
 	// Rechecked means that every open change request was put to a model on this tree, now or before.
 	Rechecked bool
+	// Overtaken means that the run can be no baseline. See [History.Overtook].
+	Overtaken bool
 	// Locate moves a finding to where its code stands at the head, and reports whether it is still there.
 	Locate func(finding.Finding) (finding.Finding, bool)
 }
@@ -65,7 +67,7 @@ func (h *History) Reconcile(fresh *result.Result, run Run) (*result.Result, Upda
 		state.Spent = r.Outcome.Bill.Total()
 	}
 	switch {
-	case r.Rules.ChecksOnly:
+	case r.Rules.ChecksOnly, run.Overtaken:
 	case r.Outcome.Status == result.Complete:
 		// Resolutions that were dropped because the head moved must be asked for again.
 		if run.Rechecked && !h.Empty() && (r.MovedTo == "" || len(fresh.Outcome.Resolutions) == 0) {

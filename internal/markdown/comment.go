@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// maxComment is under GitHub's 65,536, to leave the caller room for a marker.
+	// maxComment is a little under GitHub's 65,536.
 	maxComment    = 64_000
 	maxSuggestion = 20_000
 	maxField      = 8000

@@ -49,7 +49,7 @@ const (
 
 func newPage(r *result.Result, o Options) *page {
 	p := &page{
-		heading:    Heading(r),
+		heading:    report.Headline(r),
 		footer:     line(strings.Join(report.Footer(r), " · "), maxRemark),
 		reasons:    part{name: "reasons"},
 		overview:   part{name: "the overview"},

@@ -5,7 +5,6 @@ package markdown
 import (
 	"sort"
 
-	"diffproof/internal/report"
 	"diffproof/internal/result"
 	"diffproof/internal/text"
 )
@@ -22,9 +21,6 @@ type Options struct {
 	// Commands means that comment commands are set up, so hints may name them.
 	Commands bool
 }
-
-// Heading is the result in a few words of plain text, none of them untrusted.
-func Heading(r *result.Result) string { return report.Headline(r) }
 
 // Review shows a whole result. To fit the limit it leaves out whole parts, the
 // least important first, and says which; the heading goes last of all.
@@ -64,7 +60,7 @@ func Review(r *result.Result, o Options) string {
 		step.part.shown = step.floor + spare
 		return p.String()
 	}
-	return text.Clip(Heading(r)+". The result file has the rest.", o.Limit)
+	return text.Clip(p.heading+". The result file has the rest.", o.Limit)
 }
 
 // A part is a list of escaped items, most important first, whose tail can be left out.

@@ -7,6 +7,7 @@ import (
 
 	"diffproof/internal/github"
 	"diffproof/internal/markdown"
+	"diffproof/internal/report"
 )
 
 // writesCheck is false for checks alone, which must never satisfy a check that stands for a review.
@@ -27,7 +28,7 @@ func (v *visit) finishCheck(ctx context.Context, cancelled bool) {
 	}
 	r, c := v.out.Result, v.check
 	c.Name, c.SHA, c.DetailsURL = v.Settings.CheckName, v.Head, cmp.Or(v.out.ReviewURL, v.RunURL)
-	c.Title, c.Summary = markdown.Heading(r), cmp.Or(v.out.Idle, markdown.Review(r, v.markdown(v.reviewID)))
+	c.Title, c.Summary = report.Headline(r), cmp.Or(v.out.Idle, markdown.Review(r, v.markdown(v.reviewID)))
 	switch {
 	case r.Passed():
 		c.Conclusion = github.Success

@@ -36,15 +36,7 @@ func (v *visit) writes() bool { return v.Settings.Publish && v.final() }
 
 // publish sets the result against the pull request as it is now, saves it, and then posts it.
 func (v *visit) publish(ctx context.Context) error {
-	now, readErr := v.Client.Pull(ctx, v.Number)
-	if readErr == nil {
-		if now.HeadSHA != v.Head || now.BaseRef != v.pull.BaseRef {
-			v.out.Result.MovedTo = now.HeadSHA
-		}
-		if readErr = v.readHistory(ctx); readErr == nil {
-			readErr = v.dismiss()
-		}
-	}
+	readErr := v.reread(ctx)
 	v.run.Locate = func(f finding.Finding) (finding.Finding, bool) { return v.job.Locate(ctx, f) }
 	var update history.Update
 	v.out.Result, update = v.history.Reconcile(v.out.Result, v.run)
@@ -71,6 +63,22 @@ func (v *visit) publish(ctx context.Context) error {
 		saveErr = view.Save(v.Output, v.out.Result)
 	}
 	return saveErr
+}
+
+// reread finds out what has become of the pull request during the run.
+func (v *visit) reread(ctx context.Context) error {
+	now, err := v.Client.Pull(ctx, v.Number)
+	if err != nil {
+		return err
+	}
+	before := v.history
+	if err = v.readHistory(ctx); err == nil {
+		v.run.Overtaken, err = v.history.Overtook(before, v.Head), v.dismiss()
+	}
+	if now.HeadSHA != v.Head || now.BaseRef != v.pull.BaseRef || v.run.Overtaken {
+		v.out.Result.MovedTo = now.HeadSHA
+	}
+	return err
 }
 
 func (v *visit) markdown(review int64) markdown.Options {
@@ -110,7 +118,13 @@ func (v *visit) rewrite(ctx context.Context, r history.Rewrite) error {
 		r.State.Gaps = &gaps
 	}
 	v.reviewID = r.Review.ID
-	return v.Client.UpdateReview(ctx, v.Number, r.Review.ID, v.body(r.State, r.Review.ID))
+	err := v.Client.UpdateReview(ctx, v.Number, r.Review.ID, v.body(r.State, r.Review.ID))
+	if errors.Is(err, github.ErrUncertain) && v.readHistory(ctx) == nil {
+		if _, written := v.history.WrittenBy(r.State.Run); written {
+			return nil
+		}
+	}
+	return err
 }
 
 // create posts one review, however many tries that takes. No error proves that
@@ -124,6 +138,7 @@ func (v *visit) create(ctx context.Context, state history.State) error {
 			draft.Comments = append(draft.Comments, github.DraftComment{Path: f.Path, StartLine: f.Line, Line: f.EndLine, Body: markdown.Comment(f)})
 		}
 		review, err := v.Client.CreateReview(ctx, v.Number, draft)
+		again := try < maxPosts
 		switch {
 		case err == nil:
 			v.posted(ctx, state, review)
@@ -137,25 +152,37 @@ func (v *visit) create(ctx context.Context, state history.State) error {
 			case <-time.After(settling):
 			case <-ctx.Done():
 			}
-		case !errors.Is(err, github.ErrRefused):
+		case errors.Is(err, github.ErrRefused):
+			again = false // nothing is left to change in it
+		default:
 			return err
 		}
 		if lookErr := v.readHistory(ctx); lookErr != nil {
 			return fmt.Errorf("%w, and the reviews could not be read to find out (%s)", err, lookErr.Error())
 		}
-		found, ok := v.history.WrittenBy(state.Run)
-		switch {
-		case ok && r.BodyOnly:
-			// The body may have outlived its comments, and then refers to findings that nobody can see.
-			v.out.ReviewURL, v.reviewID = found.URL, found.ID
-			return v.Client.UpdateReview(ctx, v.Number, found.ID, v.body(state, found.ID))
-		case ok:
-			v.posted(ctx, state, github.Review{ID: found.ID, URL: found.URL})
-			return nil
-		case try == maxPosts:
+		if found, ok := v.history.WrittenBy(state.Run); ok {
+			return v.adopt(ctx, state, found)
+		}
+		if !again {
 			return err
 		}
 	}
+}
+
+// adopt takes over a review whose posting seemed to fail. Its body may have
+// outlived its comments, and would then refer to findings that nobody can see.
+func (v *visit) adopt(ctx context.Context, state history.State, review history.Review) error {
+	r := v.out.Result
+	if want := len(r.Inline()); want > 0 {
+		comments, _ := v.Client.ReviewComments(ctx, v.Number) // what cannot be read counts as missing
+		r.BodyOnly = len(slices.DeleteFunc(comments, func(c github.Comment) bool { return c.Review != review.ID })) < want
+	}
+	if !r.BodyOnly {
+		v.posted(ctx, state, github.Review{ID: review.ID, URL: review.URL})
+		return nil
+	}
+	v.out.ReviewURL, v.reviewID = review.URL, review.ID
+	return v.Client.UpdateReview(ctx, v.Number, review.ID, v.body(state, review.ID))
 }
 
 // posted adds to a failing review the command that dismisses it, which needs the id that it has only now.

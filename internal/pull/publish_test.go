@@ -27,11 +27,11 @@ func TestAReviewHasCommentsSuggestionsAndAMarker(t *testing.T) {
 	w.wantPosts(2, requested)
 	w.wantChecks("failure")
 	st := w.GitHub.Snapshot()
-	shown := st.Reviews[0].Body
+	shown := []string{st.Reviews[0].Body}
 	for _, c := range st.Comments {
-		shown += fmt.Sprintf("\n\n=== %s, lines %d to %d\n%s", c.Path, c.StartLine, c.Line, c.Body)
+		shown = append(shown, fmt.Sprintf("=== %s, lines %d to %d\n%s", c.Path, c.StartLine, c.Line, c.Body))
 	}
-	golden.Check(t, "testdata/review.golden", varying.ReplaceAllString(shown, "…")+"\n")
+	golden.Check(t, "testdata/review.golden", varying.ReplaceAllString(strings.Join(shown, "\n\n"), "…")+"\n")
 	if head := w.Repo.Git("rev-parse", "HEAD"); st.Reviews[0].Commit != head || st.Checks[0].SHA != head || st.Checks[0].DetailsURL != r.Outputs["review-url"] {
 		t.Errorf("review on %s, check run %+v", st.Reviews[0].Commit, st.Checks[0])
 	}
@@ -44,6 +44,30 @@ func TestRefusedCommentsGoIntoTheBody(t *testing.T) {
 	w.wantPosts(0, requested)
 	w.wantText(w.latest().Body, "The index is one too high.")
 	w.wantText(r.Outputs["findings"], `"inline":false`)
+}
+
+func TestABodyThatOutlivesItsCommentsIsGivenTheFindings(t *testing.T) {
+	t.Parallel()
+	for _, status := range []int{422, 502} {
+		t.Run(fmt.Sprint(status), func(t *testing.T) {
+			w := buggy(t)
+			w.fail("POST", "/reviews", halfway(status))
+			r := w.Run(step{Script: finds()}).Want(1, "complete")
+			w.wantPosts(0, requested)
+			w.wantText(w.latest().Body, "The index is one too high.")
+			w.wantText(r.Outputs["findings"], `"inline":false`)
+		})
+	}
+}
+
+func TestAPendingReviewIsNamedAsTheObstacle(t *testing.T) {
+	w := buggy(t)
+	w.GitHub.AddReview(githubtest.Bot, "A draft.")
+	w.GitHub.Edit(func(s *githubtest.State) { s.Reviews[0].State = "PENDING" })
+	w.wantText(w.Run(step{}).Want(3, "failed").Outputs["reason"], "submit or delete")
+	if n := strings.Count(strings.Join(w.GitHub.Snapshot().Calls, "\n"), "POST"); n != 1 {
+		t.Errorf("the same review was sent %d times", n)
+	}
 }
 
 func TestOnOurOwnPullRequestACommentStillGates(t *testing.T) {
@@ -101,6 +125,14 @@ func TestARewriteThatFailsBecomesANewReview(t *testing.T) {
 	w.wantPosts(0, commented, commented)
 }
 
+func TestARewriteWhoseAnswersAreLostIsNotRepeated(t *testing.T) {
+	w := buggy(t)
+	w.Run(step{Script: down}).Want(1, "incomplete")
+	w.on("PUT", fmt.Sprint(w.latest().ID), func() githubtest.Fault { return githubtest.Fault{Kind: githubtest.Garble} })
+	w.Run(step{}).Want(0, "complete")
+	w.wantPosts(0, commented)
+}
+
 func TestAHeadThatMovesPassesAndResolvesNothing(t *testing.T) {
 	w, _ := blocked(t)
 	inspected := w.push(fixed)
@@ -145,6 +177,33 @@ func TestAFindingThatARivalRunPostedIsNotRepeated(t *testing.T) {
 	post := func() { w.GitHub.Edit(func(s *githubtest.State) { s.Reviews = rival }) }
 	w.Run(step{Script: meanwhile(post, finds())}).Want(1, "complete")
 	w.wantPosts(1, requested, commented)
+}
+
+func TestARivalsResolutionExcusesNoOtherHead(t *testing.T) {
+	t.Parallel()
+	for name, backInTime := range map[string]bool{"the fix is undone later": false, "the fix is undone during the run": true} {
+		t.Run(name, func(t *testing.T) {
+			w, _ := blocked(t)
+			slow := w.push(files{"other.go": "other()\n"})
+			undo := func() { w.Repo.Git("reset", "-q", "--hard", slow) }
+			w.Run(step{Script: meanwhile(func() {
+				w.push(fixed)
+				if w.rival().Run(step{Script: resolves}); backInTime {
+					undo()
+				}
+			}, modeltest.Diligent)}).Want(1, "complete")
+			undo()
+			w.Run(step{Script: finds()}).Want(1, "complete")
+		})
+	}
+}
+
+func TestARivalsResolutionHoldsForTheSameHead(t *testing.T) {
+	w, _ := blocked(t)
+	w.push(fixed)
+	w.Run(step{Script: meanwhile(func() { w.rival().Run(step{Script: resolves}) }, resolves)}).Want(0, "complete")
+	w.Run(step{}).Want(0, "complete")
+	w.wantFree()
 }
 
 func TestTheCheckRunCarriesTheGate(t *testing.T) {

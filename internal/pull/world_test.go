@@ -117,6 +117,17 @@ func refusal(status int) githubtest.Fault {
 	return githubtest.Fault{Kind: githubtest.Refuse, Status: status}
 }
 
+func halfway(status int) githubtest.Fault {
+	return githubtest.Fault{Kind: githubtest.Halfway, Status: status}
+}
+
+// rival is the same pull request with another model, for a run that starts during another.
+func (w world) rival() world {
+	other := *w.World
+	other.Model = modeltest.New(w.t)
+	return world{&other, w.t}
+}
+
 // meanwhile is a script during whose first request something happens.
 func meanwhile(happen func(), script modeltest.Script) modeltest.Script {
 	return func(r *modeltest.Request) modeltest.Reply {
