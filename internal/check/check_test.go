@@ -308,7 +308,7 @@ func BenchmarkFiles8MB(b *testing.B) {
 		{"code", "func handler%[1]d(s *Server) error {\n\tkey := s.cache.Get(request%[1]d.ID)\n\treturn s.reply(key)\n}\n", 0},
 		{"minified", "function f%[1]d(e){return e.key=token%[1]d(e.secret)};", 0},
 		{"short lines", "%d\n", 0},
-		{"secrets", "token = '" + token[:len(token)-6] + "%06d'\n", maxFindings + 1},
+		{"secrets", "token = '" + token[:len(token)-6] + "%06d'\n", maxFindings + 2}, // the one that ends in zeros is minor
 	} {
 		b.Run(shape.name, func(b *testing.B) {
 			head := files{}
