@@ -25,13 +25,18 @@ func TestRandomHistories(t *testing.T) {
 	for seed := range *histories {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			s := newStory(t, uint64(seed))
-			for range 14 {
+			for range 13 {
 				s.next()
 			}
 			// A gate that never passes would keep every other promise.
-			s.commit("Mend everything", func(_ string, lines []string) []string { return slices.DeleteFunc(lines, isBlocker) })
+			s.replace("fix every blocker", isBlocker)
 			if r := s.play(s.command("/diffproof review"), sound); r.Outputs["passed"] != "true" {
 				t.Errorf("it fails with every blocker fixed:\n%s", r.Log)
+			}
+			// With no other blocker to fail the gate, one that is overlooked shows.
+			if len(s.fixed) > 0 {
+				s.reintroduce()
+				s.play(s.command("/diffproof review"), sound)
 			}
 		})
 	}
@@ -188,9 +193,13 @@ func (s *story) amend() {
 }
 
 func (s *story) fix() {
-	s.commit("fix", func(path string, lines []string) []string {
+	s.replace("fix", func(line string) bool { return kindOf(line) != "plain" && !s.oneIn(5) })
+}
+
+func (s *story) replace(message string, isDefect func(string) bool) {
+	s.commit(message, func(path string, lines []string) []string {
 		for i, line := range lines {
-			if kindOf(line) != "plain" && !s.oneIn(5) {
+			if isDefect(line) {
 				lines[i] = s.line("plain", path)
 				s.fixed = append(s.fixed, mend{line, lines[i]})
 			}
