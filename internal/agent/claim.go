@@ -23,7 +23,7 @@ import (
 type claim struct {
 	Path            string           `json:"path" min:"1" max:"512" help:"A changed file."`
 	Line            int              `json:"line,omitempty" help:"Roughly where quote starts; the host finds the exact lines. For a whole file, line and quote are both null."`
-	EndLine         int              `json:"endLine,omitempty"`
+	EndLine         int              `json:"endLine,omitempty" help:"May be null: the quote decides."`
 	Quote           string           `json:"quote,omitempty" max:"4000" help:"The fewest lines that show it, exactly as in the file."`
 	Title           string           `json:"title" min:"1" max:"200" help:"What goes wrong, in about ten words."`
 	Body            string           `json:"body" min:"1" max:"2000" help:"Cause and harm, in at most 2000 characters."`

@@ -61,7 +61,7 @@ func (d *desk) tools() []conversation.Tool {
 	return []conversation.Tool{
 		conversation.NewTool(conversation.Lookup, "read_file", "Read up to 200 lines of a file. Each is shown after its number and a tab.", d.read),
 		conversation.NewTool(conversation.Lookup, "find_files", "List the paths that contain query.", d.find),
-		conversation.NewTool(conversation.Lookup, "search_code", "Find literal, case-sensitive text in the whole tree: 20 matching files a page, 5 lines each.", d.search),
+		conversation.NewTool(conversation.Lookup, "search_code", "Find literal, case-sensitive text in the whole tree: 20 matching files a page, 5 lines each. truncated means only that a file has more matches, whose lines are listed for read_file.", d.search),
 		conversation.NewTool(conversation.Lookup, "list_sources", "List the dependencies that can be given as source. A null source is this repository.", d.sources),
 	}
 }

@@ -25,7 +25,7 @@ type notes struct {
 }
 
 type statusArgs struct {
-	Cursor int `json:"cursor,omitempty"`
+	Cursor int `json:"cursor,omitempty" help:"A nextCursor, for more unread files."`
 	Notes  *struct {
 		Text             string `json:"text" max:"4000"`
 		ExpectedRevision int    `json:"expectedRevision"`

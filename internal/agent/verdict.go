@@ -27,10 +27,10 @@ type bench struct {
 
 type verdictArgs struct {
 	Reasoning      string                 `json:"reasoning" min:"1" max:"2000"`
-	Evidence       []evidence             `json:"evidence,omitempty" max:"8"`
+	Evidence       []evidence             `json:"evidence,omitempty" max:"8" help:"Not needed to confirm."`
 	Verdict        finding.Verdict        `json:"verdict"`
 	Confidence     int                    `json:"confidence" max:"100" help:"In your verdict, from 0 to 100."`
-	Severity       finding.Severity       `json:"severity,omitempty"`
+	Severity       finding.Severity       `json:"severity,omitempty" help:"Only with DOWNGRADE."`
 	RejectionClass finding.RejectionClass `json:"rejectionClass,omitempty"`
 	Justification  string                 `json:"justification,omitempty" max:"2000"`
 }

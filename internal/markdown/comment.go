@@ -56,6 +56,8 @@ func explain(f finding.Finding, room int) string {
 	switch v := f.Verification; v.Verdict {
 	case finding.Tentative:
 		doubt = field("Why tentative", v.Reasoning)
+	case finding.Downgrade:
+		doubt = field("Why lowered", v.Reasoning)
 	case finding.JustifiedInvalid:
 		doubt = field("Despite the author's note", v.Reasoning)
 	}

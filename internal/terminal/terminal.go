@@ -56,7 +56,7 @@ func (p *printer) finding(f finding.Finding) {
 	p.prose(plain, indent, f.Body)
 	p.field("Scenario", f.FailureScenario)
 	p.field("Rule", f.Rule)
-	if f.Verification.Verdict == finding.Tentative {
+	if v := f.Verification.Verdict; v == finding.Tentative || v == finding.Downgrade {
 		p.field("Doubt", f.Verification.Reasoning)
 	}
 	for _, e := range f.Evidence {
