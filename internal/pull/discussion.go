@@ -61,7 +61,7 @@ func (v *visit) discussion(ctx context.Context) agent.Discussion {
 	slices.SortStableFunc(all, func(a, b dated) int { return a.at.Compare(b.at) })
 	d := agent.Discussion{Partial: conversationErr != nil || onCodeErr != nil}
 	for _, remark := range all[max(len(all)-keptRemarks, 0):] {
-		if remark.Text = v.Redactor.Text(remark.Text); check.Injected(remark.Text) {
+		if remark.Text = v.Redactor.Remark(remark.Text); check.Injected(remark.Text) {
 			remark.Text = check.Withheld
 		}
 		d.Remarks = append(d.Remarks, remark.Remark)

@@ -171,3 +171,11 @@ func TestTheDiscussionIsAttributedAndNotOurOwn(t *testing.T) {
 	w.Run(step{Inputs: inputs{"scope": "full", "discussion": "false"}}).Want(1, "complete")
 	w.wantSeen("!remark149.")
 }
+
+func TestACommentCannotHideCode(t *testing.T) {
+	const name = "q7Fq2xVbL9zKw4RmT8yH"
+	w := open(t, nil, files{"auth.go": "package auth\n\nvar allowed = " + name + "()\n"})
+	w.GitHub.AddComment("stranger", "Try password = '"+name+"' here.")
+	w.Run(step{}).Want(0, "complete")
+	w.wantSeen("allowed = "+name, "password = '[REDACTED]'")
+}

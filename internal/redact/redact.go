@@ -42,9 +42,15 @@ func New(own ...string) *Redactor {
 // Every line stays a line, and keeps the +, - or space that starts it in a patch.
 //
 // Redact a text before cutting it: part of a secret may not be recognised.
-func (r *Redactor) Text(s string) string {
+func (r *Redactor) Text(s string) string { return r.hide(s, r.learn("", s)) }
+
+// Remark is [Redactor.Text] for what anybody may have written, such as a comment. It remembers
+// nothing, or a stranger could hide a name in the code by passing it off as a secret.
+func (r *Redactor) Remark(s string) string { return r.hide(s, detect("", s)) }
+
+func (r *Redactor) hide(s string, detected []detection) string {
 	var spans []span
-	for _, found := range r.detect("", s) {
+	for _, found := range detected {
 		spans = append(spans, found.spans...)
 	}
 	if spans = append(spans, r.known.find(s)...); len(spans) == 0 {
@@ -101,7 +107,7 @@ const (
 func (r *Redactor) Find(path, s string) []Secret {
 	var secrets []Secret
 	at, line := 0, 0
-	for _, found := range r.detect(path, s) {
+	for _, found := range r.learn(path, s) {
 		line += strings.Count(s[at:found.spans[0].start], "\n")
 		at = found.spans[0].start
 		secret := Secret{Rule: found.rule, Kind: found.kind}
@@ -126,12 +132,18 @@ type detection struct {
 	spans []span
 }
 
-// detect returns the secrets in s, in order, and remembers them.
-func (r *Redactor) detect(path, s string) []detection {
+// detect returns the secrets in s, in order.
+func detect(path, s string) []detection {
 	found := append(findKeys(s), findTokens(path, s)...)
 	slices.SortStableFunc(found, func(a, b detection) int {
 		return cmp.Or(cmp.Compare(a.spans[0].start, b.spans[0].start), cmp.Compare(b.kind, a.kind))
 	})
+	return found
+}
+
+// learn detects the secrets in s, and remembers them.
+func (r *Redactor) learn(path, s string) []detection {
+	found := detect(path, s)
 	for _, d := range found {
 		for _, at := range d.spans {
 			r.known.add(s[at.start:at.end])
