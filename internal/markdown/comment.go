@@ -103,7 +103,7 @@ func support(f finding.Finding, room int) string {
 	for _, c := range f.CallSites {
 		sites = append(sites, entry(c.Path, c.Line, c.Description, c.Quote))
 	}
-	for _, o := range f.OtherLocations {
+	for _, o := range f.Elsewhere() {
 		others = append(others, entry(o.Path, o.Line, o.Title, ""))
 	}
 	return blocks(

@@ -65,7 +65,7 @@ func (p *printer) finding(f finding.Finding) {
 	for _, c := range f.CallSites {
 		p.field("Caller", report.Place(c.Path, c.Line)+": "+c.Description)
 	}
-	for _, o := range f.OtherLocations {
+	for _, o := range f.Elsewhere() {
 		p.field("Also at", report.Place(o.Path, o.Line))
 	}
 	p.field("Fix", f.Fix)
