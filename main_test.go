@@ -10,6 +10,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"diffproof/internal/actiontest"
+	"diffproof/internal/envelope"
 	"diffproof/internal/githubtest"
 	"diffproof/internal/golden"
 	"diffproof/internal/modeltest"
@@ -62,7 +63,7 @@ func TestScripts(t *testing.T) {
 					ts.Fatalf("was the model shown %q? %v", args[0], negated)
 				}
 			},
-			// exits CODE COMMAND...
+			// exits CODE COMMAND... also validates any envelope that the command prints.
 			"exits": func(ts *testscript.TestScript, _ bool, args []string) {
 				code, err := 0, ts.Exec(args[1], args[2:]...)
 				if exit, ok := errors.AsType[*exec.ExitError](err); ok {
@@ -70,6 +71,10 @@ func TestScripts(t *testing.T) {
 				}
 				if ts.Check(err); strconv.Itoa(code) != args[0] {
 					ts.Fatalf("exit code %d, want %s", code, args[0])
+				}
+				if out := ts.ReadFile("stdout"); strings.Contains(out, `"schema_version":`) {
+					_, err := envelope.Validate([]byte(out))
+					ts.Check(err)
 				}
 			},
 		},
