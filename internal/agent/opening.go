@@ -190,7 +190,7 @@ func (d Discussion) show(room int) (shown string, whole bool) {
 	case d.Partial:
 		status = "some or all of it was unavailable"
 	case !whole:
-		status = fmt.Sprintf("trimmed, the newest %d of %d", len(lines), len(d.Remarks))
+		status = fmt.Sprintf("trimmed to the newest %d", len(lines))
 	}
 	return fmt.Sprintf(heading, status) + strings.Join(lines, "\n"), whole
 }
