@@ -12,7 +12,7 @@ import (
 // Files maps paths to their new content, or to [Delete].
 type Files map[string]string
 
-// Delete, as a file's content, removes the file.
+// Delete removes a file when it is given as its content.
 const Delete = "\x00delete"
 
 // A Repo is a repository with a work tree, removed when its test ends.
