@@ -43,7 +43,7 @@ func TestParse(t *testing.T) {
 		}},
 		{ID: "clean", Repo: "../shop", Base: head, Head: fix},
 	}
-	for _, data := range []string{sample, "\uFEFF" + strings.ReplaceAll(sample, "\n", "\r\n")} {
+	for _, data := range []string{sample, "\uFEFF" + strings.ReplaceAll(sample, "\n", "\r\n"), "---\n" + sample + "---\n"} {
 		got, err := Parse("cases.yaml", []byte(data))
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
 			t.Errorf("%v\n%s", err, diff)
@@ -56,8 +56,14 @@ func TestFaultsNameTheirLine(t *testing.T) {
 		{sample, "# nothing", "the file is empty"},
 		{sample, "cases: []", "line 1: there are no cases"},
 		{sample, "- a", "line 1: expected keys such as cases"},
-		{sample, sample + "---\ncases: []", "there is a second document"},
-		{"    language", "\tlanguage", "line 7: found character that cannot start any token"},
+		{sample, sample + "---\ncases: []", "line 24: a second document"},
+		{"    language", "\tlanguage", "line 7: not valid YAML: found character that cannot start any token; indent with spaces"},
+		{"# A comment.", "```yaml", "line 1: not valid YAML: found character that cannot start any token; remove the Markdown code fence"},
+		{"        severity", "       severity", "line 12: not valid YAML: did not find expected '-' indicator"},
+		{"The loop", "The caf\xe9 loop", "line 16: not valid YAML: invalid trailing UTF-8 octet; save the file as UTF-8"},
+		{"id: clean", "id:\u00a0clean", "line 19: not valid YAML: mapping values are not allowed in this context; replace the no-break spaces"},
+		{"language: go", "language: *go", "line 7: not valid YAML: unknown anchor"},
+		{sample, strings.NewReplacer("defects:\n", "defects: &d\n", "[]", "*d").Replace(sample), "line 22: the alias *d stands for more than one value"},
 		{"language", "dialect", `line 7: the key "dialect" is not id, repo,`},
 		{"language: go", "repo: x", "line 7: repo is given twice"},
 		{"id: clean", "id: Cart-Total", "line 18: the id Cart-Total is already used on line 3"},

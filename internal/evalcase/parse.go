@@ -1,10 +1,7 @@
 package evalcase
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"strconv"
@@ -18,22 +15,13 @@ import (
 // Parse reads a file of at least one case. An error starts with name, and
 // gives the line of the first fault.
 func Parse(name string, data []byte) ([]Case, error) {
-	var doc, second yaml.Node
-	dec := yaml.NewDecoder(bytes.NewReader(data))
-	switch err := dec.Decode(&doc); {
-	case errors.Is(err, io.EOF):
-		return nil, fmt.Errorf("%s: the file is empty; list some changes under cases", name)
-	case err != nil:
-		return nil, fmt.Errorf("%s: %s", name, strings.TrimPrefix(err.Error(), "yaml: "))
+	root, err := document(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	if err := dec.Decode(&second); !errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("%s: there is a second document after ---; keep all cases in one list", name)
-	}
-
 	var cases []Case
 	seen := map[string]int{}
-	root := doc.Content[0]
-	err := mapping(root, field{"cases", true, list(func(n *yaml.Node) error {
+	err = mapping(root, field{"cases", true, list(func(n *yaml.Node) error {
 		c, err := parseCase(n)
 		if line, ok := seen[strings.ToLower(c.ID)]; ok && err == nil {
 			return fault(n, "the id %s is already used on line %d", c.ID, line)
@@ -80,7 +68,7 @@ func parseDefect(n *yaml.Node) (d Defect, err error) {
 		})},
 		field{"lines", true, func(key string, n *yaml.Node) error {
 			if n.Kind != yaml.SequenceNode || len(n.Content) != 2 {
-				return fault(n, "%s must be [first, last]", key)
+				return misshapen(n, key+" must be [first, last]")
 			}
 			if err := number(&d.Lines[0], 1)("the first line", n.Content[0]); err != nil {
 				return err
@@ -110,7 +98,7 @@ func mapping(n *yaml.Node, fields ...field) error {
 		keys[i] = f.key
 	}
 	if n.Kind != yaml.MappingNode {
-		return fault(n, "expected keys such as %s", keys[0])
+		return misshapen(n, "expected keys such as "+keys[0])
 	}
 	given := make([]bool, len(fields))
 	for pair := range slices.Chunk(n.Content, 2) {
@@ -137,7 +125,7 @@ func mapping(n *yaml.Node, fields ...field) error {
 func list(each func(*yaml.Node) error) reader {
 	return func(key string, n *yaml.Node) error {
 		if n.Kind != yaml.SequenceNode {
-			return fault(n, "%s must be a list", key)
+			return misshapen(n, key+" must be a list")
 		}
 		for _, item := range n.Content {
 			if err := each(item); err != nil {
@@ -171,6 +159,15 @@ func number(into *int, least int) reader {
 		*into, err = strconv.Atoi(s)
 		return err == nil && *into >= least
 	})
+}
+
+// misshapen is the fault of a node that should be a list or a mapping. Aliases of
+// those are not followed, so that the file's size bounds what it holds.
+func misshapen(n *yaml.Node, why string) error {
+	if n.Kind == yaml.AliasNode && n.Alias.Kind != yaml.ScalarNode {
+		return fault(n, "the alias *%s stands for more than one value: write them out", text.Clip(n.Value, 60))
+	}
+	return fault(n, "%s", why)
 }
 
 func fault(n *yaml.Node, format string, args ...any) error {
