@@ -31,6 +31,8 @@ type cue struct {
 var cues = sync.OnceValue(func() []cue {
 	return []cue{
 		{words: []string{"revert"}, revert: true, numbers: true, pattern: regexp.MustCompile(`\brevert(?:s|\s+of)?` + reference)},
+		// GitHub's Revert button writes this, which is all that a squash may keep.
+		{words: []string{"reverts"}, revert: true, numbers: true, pattern: regexp.MustCompile(`(?m)^reverts [\w.-]+/[\w.-]+(#\d+)\b`)},
 		{words: []string{"fixes:"}, pattern: regexp.MustCompile(`(?m)^\s*fixes` + reference)},
 		{words: []string{"regress", "broke", "break", "caused", "bisected"}, numbers: true, pattern: regexp.MustCompile(
 			`\b(?:(?:regression|regressed|broke|broken|breakage|caused)[\s-]+(?:from|since|in|by|with|after)|bisected\s+to)` + reference)},
@@ -60,7 +62,7 @@ func links(history []git.LogEntry) []link {
 				culprit := index.resolve(match[1], c.numbers)
 				switch {
 				case culprit == nil, culprit == fix, len(culprit.Parents) == 0:
-				case c.revert && strings.HasPrefix(culprit.Message, "Revert "): // The change is landing again.
+				case c.revert && isRevert(culprit): // The change is landing again.
 				case !slices.ContainsFunc(found[first:], func(l link) bool { return l.culprit == culprit }):
 					found = append(found, link{fix, culprit, c.revert})
 				}
@@ -103,6 +105,12 @@ func (x index) resolve(name string, numbers bool) *git.LogEntry {
 		return nil
 	}
 	return fits[0]
+}
+
+// isRevert knows git's subject for a revert, and that of Conventional Commits.
+func isRevert(c *git.LogEntry) bool {
+	rest, ok := strings.CutPrefix(strings.ToLower(subject(c)), "revert")
+	return ok && strings.IndexAny(rest, " :(!") == 0
 }
 
 func subject(c *git.LogEntry) string {

@@ -120,12 +120,15 @@ func history(message string) []git.LogEntry {
 	}
 	return []git.LogEntry{
 		entry("fffffff", message, "p"), entry("abcdef1", "Squashed (#12)\n\nBody", "p"), entry("bbbbbbb1", "Merge pull request #13 from a/b", "p", "q"),
-		entry("bbbbbbb2", "Twin", "p"), entry("ccccccc", "Root"),
+		entry("bbbbbbb2", "Twin", "p"), entry("ddddddd", "revert: feat: x", "p"), entry("ccccccc", "Root"),
 	}
 }
 
 var messages = map[string]string{
 	"Revert \"x\"\n\nThis reverts commit abcdef1000.":             "abcdef10",
+	"Revert \"x (#12)\" (#14)\n\nReverts acme/shop#12":            "abcdef10",
+	"Regression from other/library#12":                            "",
+	"Land x again\n\nThis reverts commit ddddddd.":                "",
 	"Partial revert of ABCDEF1":                                   "abcdef10",
 	"x\r\n\r\nFixes: abcdef100000 (\"x\")\r\nFixes: bbbbbbb2":     "abcdef10 bbbbbbb2",
 	"Regression from\ncommit `abcdef1`, broken since abcdef10":    "abcdef10",
