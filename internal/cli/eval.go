@@ -11,11 +11,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"diffproof/internal/budget"
 	"diffproof/internal/escape"
 	"diffproof/internal/eval"
 	"diffproof/internal/evalcase"
@@ -112,7 +110,7 @@ func (a *app) eval(ctx context.Context, s *settings.Settings, file string, o eva
 	if run, err = bench.Resume(run); err != nil {
 		return nil, badFile(o.out, err)
 	}
-	trials, err := run.Enrol(cases)
+	trials, err := bench.Enrol(ctx, run, cases)
 	if err != nil {
 		return nil, badFile(o.out, err)
 	}
@@ -139,12 +137,9 @@ func (a *app) newBench(ctx context.Context, env pipeline.Env, dir string, o eval
 			return run.Save(o.out)
 		},
 	}
-	if !strings.EqualFold(o.total, "off") {
-		amount, err := budget.ParseDollars(o.total)
-		if err != nil || amount == 0 {
-			return nil, settings.Errorf("max-total-usd is %q: want an amount in dollars above zero, such as 25, or off", o.total)
-		}
-		b.Total = &budget.Ceiling{Amount: amount, Origin: fmt.Sprintf("max-total-usd is %v", amount)}
+	var err error
+	if b.Total, err = settings.ParseCeiling("max-total-usd", o.total); err != nil {
+		return nil, settings.Errorf("max-total-usd is %q: %w", o.total, err)
 	}
 	if info, err := os.Stat(cmp.Or(o.repos, ".")); err != nil || !info.IsDir() {
 		return nil, settings.Errorf("--repos %q is not a folder", o.repos)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"diffproof/internal/budget"
+	"diffproof/internal/evalcase"
 	"diffproof/internal/finding"
 	"diffproof/internal/pipeline"
 	"diffproof/internal/result"
@@ -38,8 +39,8 @@ func (b *Bench) Check() error {
 	case s.Keyless() && (!s.Rules.ChecksOnly || b.Judge != ""):
 		return errors.New("there is no key for the model: set OPENAI_API_KEY or --base-url")
 	}
-	for _, model := range []string{s.Model, s.VerifierModel, s.ResearchModel, b.Judge} {
-		if _, priced := s.Card[model]; !priced && model != "" && (b.Total != nil || model == b.Judge && s.Ceiling != nil) {
+	for _, model := range append(s.Models(), b.Judge) {
+		if _, priced := s.Card[model]; !priced && model != "" && (b.Total != nil || s.MaxCost != nil) {
 			return fmt.Errorf("model %q has no known price: give one in prices, or set max-total-usd and max-cost-usd to off", model)
 		}
 	}
@@ -68,6 +69,32 @@ func (b *Bench) Resume(earlier *Run) (*Run, error) {
 	return earlier, nil
 }
 
+// Enrol returns a trial for each case, adding those that the run lacks. A case
+// whose defects have changed keeps its review, and loses its labels.
+func (b *Bench) Enrol(ctx context.Context, run *Run, cases []evalcase.Case) ([]*Trial, error) {
+	var trials []*Trial
+	for _, c := range cases {
+		t := run.trial(c.ID)
+		switch {
+		case t == nil:
+			t = &Trial{State: NotRun, Reasons: []string{"The bench stopped before this case."}}
+			run.Trials = append(run.Trials, t)
+		case t.State == NotRun:
+		case t.Base != c.Base || t.Head != c.Head:
+			return nil, fmt.Errorf("the case %s was run on other commits: give it a new id, or start another run file", c.ID)
+		case !sameCase(t.Case, c):
+			if err := b.Source.check(ctx, c); err != nil {
+				return nil, fmt.Errorf("the case %s cannot be scored on its new defects: %w", c.ID, err)
+			}
+		}
+		if !slices.Equal(t.Defects, c.Defects) {
+			t.Labels = nil
+		}
+		t.Case, trials = c, append(trials, t)
+	}
+	return trials, nil
+}
+
 // Run reviews and judges those of a run's trials that still need it. Its error
 // says why it stopped early; the trials then hold all that was found and spent.
 func (b *Bench) Run(ctx context.Context, run *Run, trials []*Trial) error {
@@ -75,12 +102,12 @@ func (b *Bench) Run(ctx context.Context, run *Run, trials []*Trial) error {
 		heading := fmt.Sprintf("Case %d of %d, %s", i+1, len(trials), t.ID)
 		if t.State == NotRun {
 			b.Env.Log.Info(heading)
-			if err := b.pay(ctx, run, t, b.review); err != nil {
+			if err := b.pay(ctx, run, t, b.review, b.Env.Settings.Models()...); err != nil {
 				return err
 			}
 		}
 		if b.Judge != "" && len(t.unlabelled()) > 0 {
-			if err := b.pay(ctx, run, t, b.judge); err != nil {
+			if err := b.pay(ctx, run, t, b.judge, b.Judge); err != nil {
 				return err
 			}
 		}
@@ -101,19 +128,27 @@ type task func(context.Context, *Trial, allowance) (budget.Microdollars, error)
 
 var errInterrupted = errors.New("the bench was interrupted")
 
-// pay does a task under max-cost-usd and the total. Until the task ends, the
-// saved run counts its whole allowance as spent, so a killed process hides no spending.
-func (b *Bench) pay(ctx context.Context, run *Run, t *Trial, do task) error {
+// allow returns the lesser of max-cost-usd and what is left of the total. Free models need none.
+func (b *Bench) allow(run *Run, models []string) allowance {
+	own := b.Env.Settings.MaxCost
+	if b.Env.Settings.Free(models...) {
+		return allowance{}
+	}
+	if b.Total != nil {
+		if left := max(b.Total.Amount-run.Spent(), 0); own == nil || left < own.Amount {
+			return allowance{&budget.Ceiling{Amount: left, Origin: b.Total.Origin}, true}
+		}
+	}
+	return allowance{Ceiling: own}
+}
+
+// pay does a task that asks the given models. Until the task ends, the saved
+// run counts its whole allowance as spent, so a killed process hides no spending.
+func (b *Bench) pay(ctx context.Context, run *Run, t *Trial, do task, models ...string) error {
 	if ctx.Err() != nil {
 		return errors.Join(errInterrupted, b.Save(run))
 	}
-	own := b.Env.Settings.Ceiling
-	a, before := allowance{Ceiling: own}, t.Spent
-	if b.Total != nil {
-		if left := max(b.Total.Amount-run.Spent(), 0); own == nil || left < own.Amount {
-			a = allowance{&budget.Ceiling{Amount: left, Origin: b.Total.Origin}, true}
-		}
-	}
+	a, before := b.allow(run, models), t.Spent
 	if a.Ceiling != nil {
 		t.Spent += a.Amount
 	}

@@ -199,6 +199,36 @@ func TestJudge(t *testing.T) {
 	equal(t, "requests", len(w.model.Requests()), 1)
 }
 
+func TestFreeReviewsTakeNothingFromTheTotal(t *testing.T) {
+	w := newWorld(t)
+	midway := make(chan []byte, 1)
+	w.model.Play(func(r *modeltest.Request) modeltest.Reply {
+		if onClean(r) {
+			data, _ := os.ReadFile(w.path("run.json")) // what a killed process would leave
+			midway <- data
+		}
+		return finder(r)
+	})
+	w.bench(0, "--prices", "free")
+	w.write("run.json", string(<-midway))
+	w.model.Play(finder)
+	equal(t, "spent", w.bench(0, "--prices", "free").Spent, 0)
+}
+
+func TestPaidJudgeOfAFreeReviewerKeepsToItsCeiling(t *testing.T) {
+	w := newWorld(t)
+	w.model.Play(finder)
+	r := w.bench(0, "--model", "local", "--prices", "free", "--judge-model", "gpt-6.2-sol", "--max-cost-usd", "0.001", "--max-total-usd", "off")
+	equal(t, "spent", r.Spent, 0)
+	equal(t, "unlabelled", r.Totals.Unlabelled, 1)
+}
+
+func TestModelsThatAreNotAskedNeedNoPrice(t *testing.T) {
+	w := newWorld(t)
+	w.model.Play(finder)
+	equal(t, "detected", counts(w.bench(0, "--depth", "quick", "--verifier-model", "other").Totals.Detected), [2]int{1, 1})
+}
+
 func TestBadInputCostsNothing(t *testing.T) {
 	w := newWorld(t)
 	w.bench(0, "--judge-model", "gpt-6.2-sol")
@@ -207,7 +237,12 @@ func TestBadInputCostsNothing(t *testing.T) {
 	w.must(err)
 	w.model.Play(finder)
 	moved := w.write("moved.yaml", "cases: [{id: bug, repo: ., defects: [], base: '"+w.bug.Base+"', head: '"+w.fix+"'}]")
+	w.bug.Defects[0].File = "pya.py"
+	w.list(w.bug)
+	w.must(os.Rename(cases, w.path("misspelt.yaml")))
+	w.list(w.clean)
 	for want, args := range map[string][]string{
+		`no file "pya.py"`:                      {w.path("misspelt.yaml"), "--out", run},
 		"bad.yaml: line 3":                      {w.write("bad.yaml", "cases:\n  - id: a\n    bsae: b\n")},
 		"none.yaml: no such file":               {w.path("none.yaml")},
 		"larger than 8 MB":                      {w.write("huge.yaml", strings.Repeat("#", 8<<20+1))},

@@ -128,23 +128,3 @@ func (r *Run) trial(id string) *Trial {
 	}
 	return nil
 }
-
-// Enrol returns a trial for each case, adding those that the run lacks. A case
-// whose defects have changed keeps its review, and loses its labels.
-func (r *Run) Enrol(cases []evalcase.Case) ([]*Trial, error) {
-	var trials []*Trial
-	for _, c := range cases {
-		t := r.trial(c.ID)
-		switch {
-		case t == nil:
-			t = &Trial{State: NotRun, Reasons: []string{"The bench stopped before this case."}}
-			r.Trials = append(r.Trials, t)
-		case t.State != NotRun && (t.Base != c.Base || t.Head != c.Head):
-			return nil, fmt.Errorf("the case %s was run on other commits: give it a new id, or start another run file", c.ID)
-		case !slices.Equal(t.Defects, c.Defects):
-			t.Labels = nil
-		}
-		t.Case, trials = c, append(trials, t)
-	}
-	return trials, nil
-}

@@ -1,9 +1,11 @@
 package eval
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -15,6 +17,7 @@ import (
 	"diffproof/internal/github"
 	"diffproof/internal/pipeline"
 	"diffproof/internal/result"
+	"diffproof/internal/text"
 )
 
 // A Source finds the commits of cases.
@@ -52,6 +55,15 @@ func (s Source) open(ctx context.Context, c evalcase.Case) (in pipeline.Input, e
 	return in, err
 }
 
+// check returns the error that open would.
+func (s Source) check(ctx context.Context, c evalcase.Case) error {
+	in, err := s.open(ctx, c)
+	if err != nil {
+		return err
+	}
+	return in.Repo.Close()
+}
+
 func (s Source) folder(repo string) string {
 	candidates := []string{filepath.Join(s.Dir, repo)}
 	if filepath.IsAbs(repo) {
@@ -70,8 +82,8 @@ func (s Source) folder(repo string) string {
 func borrow(ctx context.Context, dir string, in *pipeline.Input) error {
 	l, err := git.Open(ctx, git.Selection{Dir: dir, Base: in.Subject.Base, Head: in.Subject.Head})
 	if err != nil {
-		// Here base and head are a case's keys, and not flags.
-		return errors.New(strings.TrimPrefix(err.Error(), "--"))
+		// Here these are a case's keys, and not flags.
+		return errors.New(strings.NewReplacer("--base", "base", "--head", "head", "--repo", "repo").Replace(err.Error()))
 	}
 	if in.Repo = l.Repo; l.Base != in.Subject.Base {
 		return errLaterBase
@@ -106,13 +118,21 @@ func (s Source) fetch(ctx context.Context, repository string, in *pipeline.Input
 	return nil
 }
 
-// checkDefects keeps a misspelt path from counting as a miss.
+// checkDefects keeps a mistyped place, which no finding could be at, from counting as a miss.
 func checkDefects(ctx context.Context, repo *git.Repo, c evalcase.Case) error {
 	for _, d := range c.Defects {
-		if has, err := repo.Has(ctx, c.Head, d.File); err != nil {
-			return err
-		} else if !has {
+		data, entry, err := repo.ReadFile(ctx, c.Head, d.File)
+		switch {
+		case errors.Is(err, fs.ErrNotExist), entry.Mode == git.Folder:
 			return fmt.Errorf("head has no file %q, where a defect is said to be", d.File)
+		case errors.Is(err, git.ErrTooLarge), entry.Mode == git.Submodule:
+			continue
+		case err != nil:
+			return err
+		}
+		// Lines that were removed from a file's end stood one past its last.
+		if lines := bytes.Count(bytes.TrimSuffix(data, []byte("\n")), []byte("\n")) + 1; d.Lines[0] > lines+1 {
+			return fmt.Errorf("%q has %s at head, but a defect is said to start at line %d", d.File, text.Count(lines, "line"), d.Lines[0])
 		}
 	}
 	return nil

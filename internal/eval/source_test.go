@@ -75,6 +75,10 @@ func TestUnreachableCasesAreInNoScore(t *testing.T) {
 			add("no-commit", func(c *evalcase.Case) { c.Head, c.Defects = strings.Repeat("a", 40), nil })
 			add("later-base", func(c *evalcase.Case) { c.Base = w.fix })
 			add("no-file", func(c *evalcase.Case) { c.Defects = []evalcase.Defect{{File: "later.py", Lines: [2]int{1, 1}}} })
+			add("past-the-end", func(c *evalcase.Case) { c.Defects = []evalcase.Defect{{File: "pay.py", Lines: [2]int{42, 42}}} })
+			add("a-folder", func(c *evalcase.Case) {
+				c.Head, c.Defects = w.fix, []evalcase.Defect{{File: ".github", Lines: [2]int{1, 1}}}
+			})
 			if name == "fetched" {
 				add("no-repository", func(c *evalcase.Case) { c.Repo = "acme/gone" })
 			}
@@ -84,7 +88,7 @@ func TestUnreachableCasesAreInNoScore(t *testing.T) {
 			equal(t, "detected", counts(r.Totals.Detected), [2]int{1, 1})
 			equal(t, "clean changes", counts(r.Totals.CleanFlagged), [2]int{0, 0})
 			equal(t, "incomplete", counts(r.Totals.Incomplete), [2]int{0, 1})
-			for i, cause := range []string{"no folder", "commit", "not an ancestor", `no file "later.py"`, "does not exist"}[:len(cases)-1] {
+			for i, cause := range []string{"no folder", "commit", "not an ancestor", `no file "later.py"`, "has 40 lines", `no file ".github"`, "does not exist"}[:len(cases)-1] {
 				equal(t, r.Cases[i].ID, r.Cases[i].State, eval.NotRun)
 				holds(t, r.Cases[i].Reasons[0], cause)
 			}

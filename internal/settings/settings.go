@@ -27,7 +27,9 @@ type Settings struct {
 	Model, VerifierModel, ResearchModel string
 	Card                                budget.Card
 	Tier                                budget.Tier
-	// Ceiling and PullCeiling are nil when they are off.
+	// MaxCost is max-cost-usd, or nil when that is off.
+	MaxCost *budget.Ceiling
+	// Ceiling and PullCeiling bind the review. They are nil when they are off, or its models are free.
 	Ceiling, PullCeiling *budget.Ceiling
 
 	Rules         result.Rules
@@ -126,18 +128,15 @@ func (s *Settings) reconcile() (problems []error) {
 	if s.WebSearch && s.Server.API != openai.Responses {
 		problem(`web-search is "true", which needs api: responses, but api is %q`, s.Server.API)
 	}
-	if e := s.Server.Effort; strings.HasPrefix(s.Model, "gpt-6.2") && (e == "none" || e == "minimal") {
-		problem("effort is %q, which %s refuses: choose low or more", e, s.Model)
-	}
 
 	card := budget.BuiltIn()
 	maps.Copy(card, s.Card)
-	s.Card = card
-	free := !s.WebSearch
-	for _, model := range s.models() {
-		price, known := card[model]
-		free = free && known && price.Free()
-		switch {
+	s.Card, s.Ceiling = card, s.MaxCost
+	for _, model := range s.Models() {
+		if e := s.Server.Effort; strings.HasPrefix(model, "gpt-6.2") && (e == "none" || e == "minimal") {
+			problem("effort is %q, which %s refuses: choose low or more", e, model)
+		}
+		switch _, known := card[model]; {
 		case known:
 		case s.Ceiling == nil:
 			s.PullCeiling = nil // what has no price cannot be counted
@@ -145,7 +144,7 @@ func (s *Settings) reconcile() (problems []error) {
 			problem("model %q has no known price: give one in prices, set max-cost-usd to off, or choose %s", model, text.Choices(budget.BuiltIn().Models()))
 		}
 	}
-	if free && !s.Rules.ChecksOnly {
+	if s.Free(s.Models()...) && !s.WebSearch && !s.Rules.ChecksOnly {
 		s.Ceiling, s.PullCeiling = nil, nil
 	}
 
@@ -162,8 +161,16 @@ func (s *Settings) reconcile() (problems []error) {
 	return problems
 }
 
-// models lists the models that the run may ask.
-func (s *Settings) models() []string {
+// Free reports whether every one of the models is known to cost nothing.
+func (s *Settings) Free(models ...string) bool {
+	return !slices.ContainsFunc(models, func(model string) bool {
+		price, known := s.Card[model]
+		return !known || !price.Free()
+	})
+}
+
+// Models lists the models that a review may ask.
+func (s *Settings) Models() []string {
 	if s.Rules.ChecksOnly {
 		return nil
 	}

@@ -31,6 +31,7 @@ func TestSettingsThatDependOnOthers(t *testing.T) {
 		}},
 		"any case and spacing": {values{"depth": " Deep\r\n", "publish": "FALSE"}, func(s *Settings) bool { return s.Rules.Depth == result.Deep && !s.Publish }},
 		"free":                 {values{"model": "qwen3:32b", "prices": "free"}, func(s *Settings) bool { return s.Ceiling == nil && s.PullCeiling == nil }},
+		"no cache":             {values{"cache-dir": "Off"}, func(s *Settings) bool { return s.CacheDir == "" }},
 		"a paid verifier": {values{"model": "m", "prices": "free", "verifier-model": "gpt-6-luna"}, func(s *Settings) bool {
 			return s.Ceiling != nil
 		}},
@@ -57,6 +58,7 @@ func TestBadSettings(t *testing.T) {
 		`model "m" has no known price`:                                           {"verifier-model": "m"},
 		`needs api: responses`:                                                   {"web-search": "true", "base-url": "http://localhost/v1"},
 		`effort is "none", which gpt-6.2-sol refuses`:                            {"effort": "none"},
+		`effort is "minimal", which gpt-6.2-sol refuses`:                         {"effort": "minimal", "model": "gpt-6-luna", "verifier-model": "gpt-6.2-sol"},
 		`stage is "review", which needs shard`:                                   {"stage": "review"},
 		`shards is "3", which needs stage: plan`:                                 {"shards": "3"},
 		"openai-api-key: want one word":                                          {"openai-api-key": "hunter2\nhunter2"},

@@ -82,11 +82,14 @@ var Table = []Setting{
 	}, {
 		Name: "max-cost-usd", Default: "2.50",
 		Help: "The most that one run may spend, or off for token and turn quotas instead.",
-		set:  func(s *Settings, v string) error { return ceiling(&s.Ceiling, "max-cost-usd", v) },
+		set:  func(s *Settings, v string) (err error) { s.MaxCost, err = ParseCeiling("max-cost-usd", v); return err },
 	}, {
 		Name: "max-pr-cost-usd", Default: "10",
 		Help: "The most that all automatic runs on one pull request may spend, or off.",
-		set:  func(s *Settings, v string) error { return ceiling(&s.PullCeiling, "max-pr-cost-usd", v) },
+		set: func(s *Settings, v string) (err error) {
+			s.PullCeiling, err = ParseCeiling("max-pr-cost-usd", v)
+			return err
+		},
 	}, {
 		Name: "timeout", Default: "10m",
 		Help: "The deadline of each conversation with a model.",
@@ -187,7 +190,7 @@ var Table = []Setting{
 		Name: "cache-dir",
 		Help: "A folder in which finished conversations are kept, so that a rerun does not pay for them again; or off.",
 		set: func(s *Settings, v string) error {
-			if v == "off" {
+			if isOff(v) {
 				return nil
 			}
 			return line(&s.CacheDir, v)

@@ -61,17 +61,19 @@ func duration(to *time.Duration, value string) error {
 	return nil
 }
 
-func ceiling(to **budget.Ceiling, name, value string) error {
-	if strings.EqualFold(value, "off") {
-		return nil
+// ParseCeiling reads the value of the named limit on spending. It gives nil for "off".
+func ParseCeiling(name, value string) (*budget.Ceiling, error) {
+	if isOff(value) {
+		return nil, nil
 	}
 	amount, err := budget.ParseDollars(value)
 	if err != nil || amount == 0 {
-		return errors.New("want an amount in dollars above zero, such as 2.50, or off")
+		return nil, errors.New("want an amount in dollars above zero, such as 2.50, or off")
 	}
-	*to = &budget.Ceiling{Amount: amount, Origin: fmt.Sprintf("%s is %v", name, amount)}
-	return nil
+	return &budget.Ceiling{Amount: amount, Origin: fmt.Sprintf("%s is %v", name, amount)}, nil
 }
+
+func isOff(value string) bool { return strings.EqualFold(value, "off") }
 
 func address(to *string, value string) error {
 	u, err := url.Parse(value)
