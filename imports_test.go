@@ -11,7 +11,7 @@ import (
 // layers lists the packages from the inside out. Each may import only those of earlier layers.
 var layers = []string{
 	"text llm",
-	"budget cache escape finding git logline openai redact tape",
+	"budget cache document escape finding git logline openai redact tape",
 	"change evalcase folder policy quote result",
 	"github source",
 	"check conversation envelope mine override plan report",

@@ -97,7 +97,7 @@ func (a *app) eval(ctx context.Context, s *settings.Settings, file string, o eva
 	if err != nil {
 		return nil, err
 	}
-	bench, err := a.newBench(ctx, env, filepath.Dir(file), o)
+	bench, err := a.newBench(env, filepath.Dir(file), o)
 	if err != nil {
 		return nil, err
 	}
@@ -123,12 +123,12 @@ func (a *app) eval(ctx context.Context, s *settings.Settings, file string, o eva
 	return new(run.Report(trials)), err
 }
 
-func (a *app) newBench(ctx context.Context, env pipeline.Env, dir string, o evalOptions) (*eval.Bench, error) {
+func (a *app) newBench(env pipeline.Env, dir string, o evalOptions) (*eval.Bench, error) {
 	b := &eval.Bench{
 		Env: env, Judge: o.judge,
 		Source: eval.Source{
 			Dir: dir, Repos: o.repos, Server: env.Server, Token: env.Settings.GitHubToken,
-			API: func(repository string) (*github.Client, error) { return a.clientOf(ctx, env, repository) },
+			API: func(repository string) (*github.Client, error) { return a.client(env, repository) },
 		},
 		Save: func(run *eval.Run) error {
 			if o.out == "" {
@@ -148,19 +148,6 @@ func (a *app) newBench(ctx context.Context, env pipeline.Env, dir string, o eval
 		return nil, settings.Error{Err: err}
 	}
 	return b, nil
-}
-
-// clientOf reaches a case's repository as a review of its pull requests would.
-func (a *app) clientOf(ctx context.Context, env pipeline.Env, repository string) (*github.Client, error) {
-	there := *a
-	there.getenv = func(name string) string {
-		if name == "GITHUB_REPOSITORY" {
-			return repository
-		}
-		return a.getenv(name)
-	}
-	host, err := there.host(ctx, env, "")
-	return host.Client, err
 }
 
 // readCases returns the cases of a file or, if any ids are given, those alone.

@@ -104,13 +104,9 @@ func (a *app) host(ctx context.Context, env pipeline.Env, root string) (pull.Hos
 		}
 		repository = m[2]
 	}
-	api := a.getenv("GITHUB_API_URL")
-	if server.Host != "github.com" {
-		api = cmp.Or(api, env.Server+"/api/v3")
-	}
-	client, err := github.New(github.Config{APIURL: api, GraphQLURL: a.getenv("GITHUB_GRAPHQL_URL"), Token: s.GitHubToken, Repository: repository})
+	client, err := a.client(env, repository)
 	if err != nil {
-		return pull.Host{}, settings.Error{Err: err}
+		return pull.Host{}, err
 	}
 	if s.Publish && !s.Given("review-author") {
 		if login, err := client.Viewer(ctx); err == nil { // a workflow's token has no owner, and posts as the default
@@ -118,4 +114,16 @@ func (a *app) host(ctx context.Context, env pipeline.Env, root string) (pull.Hos
 		}
 	}
 	return pull.Host{Env: env, Client: client, Repository: repository, Checkout: root}, nil
+}
+
+func (a *app) client(env pipeline.Env, repository string) (*github.Client, error) {
+	api := a.getenv("GITHUB_API_URL")
+	if server, err := url.Parse(env.Server); err != nil || server.Host != "github.com" {
+		api = cmp.Or(api, env.Server+"/api/v3")
+	}
+	client, err := github.New(github.Config{APIURL: api, GraphQLURL: a.getenv("GITHUB_GRAPHQL_URL"), Token: env.Settings.GitHubToken, Repository: repository})
+	if err != nil {
+		return nil, settings.Error{Err: err}
+	}
+	return client, nil
 }

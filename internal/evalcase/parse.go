@@ -9,15 +9,19 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"diffproof/internal/document"
 	"diffproof/internal/text"
 )
 
 // Parse reads a file of at least one case. An error starts with name, and
 // gives the line of the first fault.
 func Parse(name string, data []byte) ([]Case, error) {
-	root, err := document(data)
+	root, err := document.Parse(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if root == nil {
+		return nil, fmt.Errorf("%s: the file is empty; list some changes under cases", name)
 	}
 	var cases []Case
 	seen := map[string]int{}

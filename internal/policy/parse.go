@@ -11,10 +11,9 @@ import (
 	"strings"
 	"unicode"
 
-	encoding "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"gopkg.in/yaml.v3"
 
+	"diffproof/internal/document"
 	"diffproof/internal/finding"
 )
 
@@ -52,12 +51,12 @@ func Parse(name string, data []byte) (*Policy, error) {
 	if len(data) > MaxSize {
 		return nil, fmt.Errorf("%s is over the limit of %d KiB; move long text to guidance-files", name, MaxSize>>10)
 	}
-	data, _, err := transform.Bytes(encoding.BOMOverride(transform.Nop), data)
+	root, err := document.Parse(data)
 	if err != nil {
-		return nil, fmt.Errorf("decode %s: %w", name, err)
+		return nil, fmt.Errorf("%s %w", name, err)
 	}
 	r := &reader{name: name}
-	m := r.mapping(r.document(data), "the configuration", policyKeys)
+	m := r.mapping(root, "the configuration", policyKeys)
 	rules, critics := map[string]bool{}, map[string]bool{}
 	p := &Policy{
 		Guidance:      m.text("guidance"),

@@ -1,13 +1,9 @@
 package policy
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
-	"regexp"
 	"slices"
-	"sort"
 	"strconv"
 	"strings"
 
@@ -30,60 +26,6 @@ func (r *reader) fail(line int, format string, args ...any) {
 	if r.err == nil {
 		r.err = fmt.Errorf("%s line %d: %s", r.name, line, fmt.Sprintf(format, args...))
 	}
-}
-
-// document returns the root of the only document in data, or nil if there is none.
-func (r *reader) document(data []byte) *yaml.Node {
-	roots, err := documents(data)
-	switch {
-	case err != nil:
-		r.syntax(data, err)
-	case len(roots) > 1:
-		r.fail(roots[1].Line, "a second YAML document starts here; remove the --- above it")
-	case len(roots) == 1:
-		return roots[0]
-	}
-	return nil
-}
-
-func documents(data []byte) (roots []*yaml.Node, err error) {
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return roots, nil
-		} else if err != nil {
-			return nil, err
-		}
-		if root := document.Content[0]; root.Tag != "!!null" {
-			roots = append(roots, root)
-		}
-	}
-}
-
-// syntax reports the library's error at the first line that brings it about:
-// the library's own line is often missing, or is where the enclosing block began.
-func (r *reader) syntax(data []byte, cause error) {
-	lines := bytes.SplitAfter(data, []byte("\n"))
-	at := sort.Search(len(lines)-1, func(i int) bool {
-		_, err := documents(bytes.Join(lines[:i+1], nil))
-		return err != nil && err.Error() == cause.Error()
-	})
-	problem := regexp.MustCompile(`^yaml: (line \d+: )?`).ReplaceAllString(cause.Error(), "")
-	switch line := lines[at]; {
-	case strings.Contains(problem, "UTF-8"), strings.Contains(problem, "control characters"):
-		problem += "; save the file as plain UTF-8 text"
-	case bytes.HasPrefix(line, []byte("```")):
-		problem += "; remove the Markdown code fence"
-	case bytes.Contains(bytes.Join(lines[max(0, at-1):at+1], nil), []byte("\u00a0")):
-		problem += "; replace the no-break spaces here, or on the line above, with plain ones"
-	case regexp.MustCompile(`^ *\t`).Match(line):
-		problem += "; indent with spaces, not tabs"
-	case regexp.MustCompile(`[-:,\[]\s*[*!]`).Match(line):
-		problem += "; put a value that starts with * or ! in quotes"
-	case strings.Contains(problem, "mapping values"):
-		problem += "; check the indentation, and put text that holds a colon in quotes"
-	}
-	r.fail(at+1, "not valid YAML: %s", text.Clip(problem, 200))
 }
 
 // expect resolves aliases, and returns n if it has the tag. A null gives nil with no fault.

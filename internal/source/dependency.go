@@ -1,15 +1,15 @@
 package source
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path"
 	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"diffproof/internal/document"
 )
 
 // A Dependency is another repository that a review may read. It is pinned by
@@ -26,17 +26,10 @@ const dependencyShape = "{alias, repository, base, head} or {alias, repository, 
 
 // ParseDependencies reads a YAML list of dependencies. Its errors give the line and the bad value.
 func ParseDependencies(yamlText string) ([]Dependency, error) {
-	decoder := yaml.NewDecoder(strings.NewReader(yamlText))
-	var document yaml.Node
-	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-		return nil, nil
-	} else if err != nil {
+	list, err := document.Parse([]byte(yamlText))
+	if list == nil {
 		return nil, err
 	}
-	if err := decoder.Decode(new(yaml.Node)); !errors.Is(err, io.EOF) {
-		return nil, errors.New("there is more than one YAML document: write one list")
-	}
-	list := document.Content[0]
 	if list.Kind != yaml.SequenceNode {
 		return nil, fmt.Errorf("line %d: write a list of %s", list.Line, dependencyShape)
 	}

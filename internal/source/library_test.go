@@ -89,8 +89,8 @@ var shas = strings.NewReplacer("DIGITS", strings.Repeat("01", 20), "UPPER", stri
 var badDependencies = map[string]string{
 	"alias: a":                          "write a list",
 	"- a":                               "write each source",
-	"- [":                               "yaml:",
-	"[]\n---\n[]":                       "more than one",
+	"- [":                               "line 1: not valid YAML",
+	"[]\n---\n[]":                       "line 3: a second YAML document",
 	"- {alias: a, x: y}":                `unknown key "x"`,
 	"- {alias: [a]}":                    "alias needs one value",
 	"- {alias: a, alias: b}":            "given twice",
