@@ -39,6 +39,8 @@ func addSettings(flags *pflag.FlagSet, only ...string) {
 		case s.Secret || only != nil && !slices.Contains(only, s.Name):
 		case s.Name == "pull-request":
 			flags.String(s.Name, "", "Review this pull request of the origin repository. Also --pull-request.")
+		case s.Name == "check-name":
+			flags.String(s.Name, "", "With --publish, also write a check run of this name.")
 		case s.Name == "cache-dir":
 			flags.String(s.Name, "", s.Help+" By default, diffproof in the user's cache folder.")
 		case s.Boolean():

@@ -40,9 +40,13 @@ func (a *app) initCommand() *cobra.Command {
 				return err
 			}
 			defer root.Close()
+			starter := policy.Starter
+			if repository := regexp.MustCompile(`^(\w[\w.-]*/[\w.-]+)@`).FindStringSubmatch(uses); repository != nil {
+				starter = strings.Replace(starter, "OWNER/diffproof", repository[1], 1)
+			}
 			for _, file := range []struct{ name, content string }{
 				{".github/workflows/diffproof.yml", strings.Replace(workflow, defaultUses, uses, 1)},
-				{".github/diffproof.yml", policy.Starter},
+				{".github/diffproof.yml", starter},
 			} {
 				if _, err := root.Lstat(file.name); !errors.Is(err, fs.ErrNotExist) && err != nil {
 					return err
@@ -57,6 +61,9 @@ func (a *app) initCommand() *cobra.Command {
 					return err
 				}
 				fmt.Fprintf(a.stdout, "Wrote %s\n", file.name)
+			}
+			if uses == defaultUses {
+				fmt.Fprintln(a.stdout, "\nOWNER in these files stands for the account that publishes diffproof: replace it, or give --uses.")
 			}
 			_, err = fmt.Fprint(a.stdout, `
 Commit these to the default branch. Two steps are left:

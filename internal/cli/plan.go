@@ -52,6 +52,10 @@ func (a *app) planCommand() *cobra.Command {
 	t.addFlags(cmd)
 	cmd.Flags().StringVar(&format, "format", "text", "text or json.")
 	addSettings(cmd.Flags())
+	// A review's command line must work here too, but a plan publishes nothing.
+	for _, name := range []string{"publish", "check-name", "resolve-threads"} {
+		cmd.Flags().Lookup(name).Hidden = true
+	}
 	return cmd
 }
 
@@ -85,7 +89,12 @@ func (a *app) preview(ctx context.Context, s *settings.Settings, t target) (p pi
 func describe(p pipeline.Preview) string {
 	var b strings.Builder
 	agents := p.Plan.Spec.Agents
-	fmt.Fprintf(&b, "A %s review of %s..%s, by %s.\n", p.Depth, result.Short(p.Base), result.Short(p.Head), text.Count(len(agents), "reviewer"))
+	subject := cmp.Or(p.Snapshot, result.Short(p.Base)+".."+result.Short(p.Head))
+	if len(agents) == 0 {
+		fmt.Fprintf(&b, "Nothing for a model to review in %s.\n", subject)
+	} else {
+		fmt.Fprintf(&b, "A %s review of %s, by %s.\n", p.Depth, subject, text.Count(len(agents), "reviewer"))
+	}
 	for _, agent := range agents {
 		fmt.Fprintf(&b, "\n%s\n", escape.Line(duty(agent)))
 		if agent.Owner {
@@ -105,9 +114,11 @@ func describe(p pipeline.Preview) string {
 			fmt.Fprintf(&b, "  %s\n", escape.Line(o.Path+": "+o.Reason))
 		}
 	}
-	if p.Priced {
+	switch {
+	case len(agents) == 0:
+	case p.Priced:
 		fmt.Fprintf(&b, "\nIt would cost at least %v, and needs a ceiling of about %v to read everything once.\n", p.Least, p.Enough)
-	} else {
+	default:
 		b.WriteString("\nThe model has no known price: give one in --prices to see the cost.\n")
 	}
 	for _, note := range p.Notes {

@@ -3,6 +3,8 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"net/url"
 	"regexp"
 	"strings"
@@ -63,6 +65,9 @@ func openLocal(ctx context.Context, env pipeline.Env, selection git.Selection) (
 	if err != nil {
 		return nil, nil, settings.Error{Err: err}
 	}
+	if l.LastCommit && selection.Head == "" {
+		env.Notices = append(env.Notices, "Nothing here is ahead of the default branch, so this covers the last commit. For work that is not committed, use --uncommitted.")
+	}
 	in := pipeline.Input{
 		Repo: l.Repo, Tip: l.Tip, Paths: l.Paths,
 		Subject: result.Subject{Branch: l.Branch, BaseRef: l.BaseRef, Base: l.Base, Head: l.Head, Snapshot: l.Snapshot},
@@ -74,6 +79,9 @@ func openLocal(ctx context.Context, env pipeline.Env, selection git.Selection) (
 	job, err := pipeline.Open(ctx, env, in)
 	if err == nil {
 		run, err = job.Assign(ctx, pipeline.Assignment{Ceiling: env.Settings.Ceiling})
+	}
+	if errors.Is(err, change.ErrNoMatch) {
+		err = fmt.Errorf("%w\nArguments are paths: give a ref as --base main, and turn a flag off as --discussion=false", err)
 	}
 	if err != nil {
 		_ = l.Repo.Close()

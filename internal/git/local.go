@@ -29,6 +29,8 @@ type Local struct {
 	BaseRef, Branch string
 	// Snapshot is "staged changes" or "uncommitted changes" if Head is a private commit of those.
 	Snapshot string
+	// LastCommit means that the head has nothing which the default branch lacks, so Base is its parent.
+	LastCommit bool
 	// Paths are the selected paths, from Root.
 	Paths []string
 	Root  string
@@ -181,7 +183,7 @@ func (l *Local) lastCommit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	l.BaseRef = cmp.Or(l.Branch, "HEAD") + "~1"
+	l.LastCommit, l.BaseRef = true, cmp.Or(l.Branch, "HEAD")+"~1"
 	if parent == "" {
 		l.BaseRef = noBase
 		parent, err = l.Repo.emptyCommit(ctx)

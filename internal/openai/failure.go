@@ -163,7 +163,7 @@ func (r *refusal) explain(api API) *llm.Error {
 	case kind < 400:
 		what, advice = "the model server answered with a redirect, which is never followed", "set base-url to the final address"
 	case kind == http.StatusUnauthorized || r.says("invalid_api_key", "valid api key", "api key not valid"):
-		what, advice = "the model server did not accept the key", "check openai-api-key"
+		what, advice = "the model server did not accept the key", "check openai-api-key, which the command takes from OPENAI_API_KEY"
 	case r.filtered():
 		what, advice = "the server's content filter refused the request", "relax that filter, or ignore the file that trips it"
 	case r.says("model_not_found", "deploymentnotfound", "not a valid model") || kind == http.StatusNotFound && r.says("model"):

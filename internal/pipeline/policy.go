@@ -25,9 +25,14 @@ func (j *Job) readPolicy(ctx context.Context) (err error) {
 		switch {
 		case errors.Is(err, fs.ErrNotExist) && s.Given("config"):
 			j.notices = append(j.notices, fmt.Sprintf("The base branch has no %s, so the default configuration applies.", s.Config))
+		case errors.Is(err, fs.ErrNotExist):
+			misspelt := strings.TrimSuffix(s.Config, ".yml") + ".yaml"
+			if _, err := j.in.Repo.Stat(ctx, j.in.Tip, misspelt); err == nil {
+				j.notices = append(j.notices, fmt.Sprintf("%s was not read: rename it to %s, or name it in config.", misspelt, s.Config))
+			}
 		case errors.Is(err, git.ErrNotFile), errors.Is(err, git.ErrTooLarge):
 			return settings.Errorf("%s on the base branch is %w", s.Config, err)
-		case err != nil && !errors.Is(err, fs.ErrNotExist):
+		case err != nil:
 			return fmt.Errorf("read %s: %w", s.Config, err)
 		}
 	}

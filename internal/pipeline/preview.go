@@ -19,6 +19,8 @@ type Preview struct {
 	Plan     plan.Plan         `json:"plan"`
 	Ignored  []result.Omission `json:"ignored"`
 	Excluded []result.Omission `json:"excluded"`
+	// Snapshot names what Head holds, if that is work not yet committed.
+	Snapshot string `json:"snapshot,omitempty"`
 	// Priced is false for a model with no known price, whose costs are given as zero.
 	Priced bool `json:"priced"`
 	// Least is the cost if every reviewer reads its diff once and finds nothing.
@@ -36,7 +38,7 @@ func (r *Run) Preview() Preview {
 	var o result.Outcome
 	r.account(&o, p, nil)
 	v := Preview{
-		Base: r.team.Scope.Base, Head: r.team.Scope.Head, Depth: in.Depth, Plan: p,
+		Base: r.team.Scope.Base, Head: r.team.Scope.Head, Snapshot: r.in.Subject.Snapshot, Depth: in.Depth, Plan: p,
 		Ignored: append([]result.Omission{}, o.Ignored...), Excluded: append([]result.Omission{}, o.Excluded...),
 		Notes: appendNew(appendNew(append([]string{}, r.notices...), r.assignment.Notices...), p.Notes...),
 	}
