@@ -11,8 +11,8 @@ import (
 // layers lists the packages from the inside out. Each may import only those of earlier layers.
 var layers = []string{
 	"text llm",
-	"budget cache document escape finding git logline openai redact tape",
-	"change evalcase folder policy quote result",
+	"budget cache document escape finding git logline openai tape",
+	"change evalcase folder policy quote redact result",
 	"github source",
 	"check conversation envelope mine override plan report",
 	"agent history markdown page sarif terminal",

@@ -5,7 +5,6 @@ package action
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"io"
 	"log/slog"
 	"path/filepath"
@@ -16,6 +15,7 @@ import (
 
 	"diffproof/internal/escape"
 	"diffproof/internal/folder"
+	"diffproof/internal/git"
 	"diffproof/internal/github"
 	"diffproof/internal/logline"
 	"diffproof/internal/pipeline"
@@ -58,7 +58,7 @@ func Run(ctx context.Context, getenv func(string) string, out io.Writer) pull.Ou
 func (s *step) mask(key, token string) {
 	secrets := []string{key}
 	if token != "" {
-		secrets = append(secrets, token, base64.StdEncoding.EncodeToString([]byte("x-access-token:"+token)))
+		secrets = append(secrets, token, git.Credentials(token))
 	}
 	for _, secret := range secrets {
 		if s.redactor.Text(secret) != secret {

@@ -92,8 +92,9 @@ func findings(o pull.Outcome) string {
 		Inline   bool             `json:"inline"`
 	}
 	var briefs []brief
+	inline := postedInline(o)
 	for _, f := range o.Result.Standing() {
-		b := brief{ID: f.ID, Severity: f.Severity, Title: f.Title, Inline: isInline(o, f)}
+		b := brief{ID: f.ID, Severity: f.Severity, Title: f.Title, Inline: inline[f.ID]}
 		if f.Path != "" {
 			b.Path = &f.Path
 		}

@@ -5,12 +5,10 @@ import (
 	"errors"
 	"log/slog"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 
 	"diffproof/internal/escape"
-	"diffproof/internal/finding"
 	"diffproof/internal/markdown"
 	"diffproof/internal/pull"
 	"diffproof/internal/report"
@@ -54,9 +52,9 @@ func reason(o pull.Outcome) string {
 
 // annotate marks the findings that have no inline comment to show them.
 func (s *step) annotate(o pull.Outcome) {
-	r, errs, warnings := o.Result, 1, 0
+	r, inline, errs, warnings := o.Result, postedInline(o), 1, 0
 	for _, f := range r.Standing() {
-		if o.Shown && (f.Earlier != nil || isInline(o, f)) {
+		if o.Shown && (f.Earlier != nil || inline[f.ID]) {
 			continue
 		}
 		fields := map[string]string{"title": escape.Log(escape.Line(text.Clip(f.Severity.String()+": "+f.Title, 200)))}
@@ -78,9 +76,13 @@ func (s *step) annotate(o pull.Outcome) {
 	}
 }
 
-// isInline reports whether this run posted f as an inline comment.
-func isInline(o pull.Outcome, f finding.Finding) bool {
-	return o.Shown && slices.ContainsFunc(o.Result.Inline(), func(g finding.Finding) bool { return g.ID == f.ID })
+// postedInline returns the ids of the findings that this run posted as inline comments.
+func postedInline(o pull.Outcome) map[string]bool {
+	ids := map[string]bool{}
+	for _, f := range o.Result.Inline() {
+		ids[f.ID] = o.Shown
+	}
+	return ids
 }
 
 // appendTo adds to one of the runner's files. The toolkit's own functions for

@@ -47,7 +47,10 @@ func (l *ledger) add(author string, f finding.Finding) string {
 	l.findings = append(l.findings, f)
 	// Ties go by content, so the order in which children finish cannot choose the survivors.
 	slices.SortFunc(l.findings, func(a, b finding.Finding) int {
-		return cmp.Or(cmp.Compare(b.Severity, a.Severity), cmp.Compare(b.Confidence, a.Confidence), cmp.Compare(content(a), content(b)))
+		if order := cmp.Or(cmp.Compare(b.Severity, a.Severity), cmp.Compare(b.Confidence, a.Confidence)); order != 0 {
+			return order
+		}
+		return cmp.Compare(content(a), content(b))
 	})
 	if len(l.findings) > maxFindings {
 		l.findings, l.overflow = l.findings[:maxFindings], true

@@ -2,7 +2,11 @@
 // changed path into exactly one of three classes: admitted, ignored or excluded.
 package change
 
-import "sync"
+import (
+	"sync"
+
+	"diffproof/internal/git"
+)
 
 // A Change is the difference between two commits. It must not be changed once in use.
 type Change struct {
@@ -92,7 +96,4 @@ type Description struct {
 }
 
 // A Commit is one commit of a change.
-type Commit struct {
-	SHA     string
-	Message string
-}
+type Commit = git.Commit

@@ -42,7 +42,7 @@ type app struct {
 // Run runs the command line and returns its exit code.
 func Run(ctx context.Context, args []string, getenv func(string) string, stdout, stderr io.Writer) int {
 	a := &app{getenv: getenv, stdout: stdout, stderr: stderr}
-	a.redactor = redact.New(strings.TrimSpace(getenv("OPENAI_API_KEY")), strings.TrimSpace(getenv("GITHUB_TOKEN")))
+	a.redactor = redact.New(getenv("OPENAI_API_KEY"), getenv("GITHUB_TOKEN"))
 	understood := false
 	root := &cobra.Command{
 		Use:   "diffproof",

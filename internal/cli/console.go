@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"log/slog"
@@ -55,4 +56,20 @@ func (a *app) progress(verbose bool) (log *slog.Logger, done func()) {
 			live.Set(line)
 		}
 	}), done
+}
+
+var reportFormats = []string{"text", "json"}
+
+// writeReport writes a value in one of reportFormats: in the given words, or as JSON.
+func writeReport[T any](w io.Writer, format, words string, value T) error {
+	shown := escape.Log(words)
+	if format == "json" {
+		data, err := json.MarshalIndent(value, "", "  ")
+		if err != nil {
+			return err
+		}
+		shown = escape.JSON(string(data)) + "\n"
+	}
+	_, err := io.WriteString(w, shown)
+	return err
 }

@@ -3,10 +3,8 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"diffproof/internal/escape"
 	"diffproof/internal/eval"
 	"diffproof/internal/evalcase"
 	"diffproof/internal/github"
@@ -29,8 +26,6 @@ var evalSettings = []string{
 	"max-cost-usd", "timeout", "context-tokens", "compaction", "research", "dependency-sources", "max-reviewers",
 	"min-confidence", "fail-on", "checks-only", "config",
 }
-
-var reportFormats = []string{"text", "json"}
 
 // The largest files that eval reads, in megabytes.
 const (
@@ -68,7 +63,7 @@ It exits 0 if every case was run, whatever the scores, and 3 if some were not.`,
 			if n := report.Totals.NotRun; err == nil && n > 0 {
 				err = fmt.Errorf("%d of %s did not run", n, text.Count(len(report.Cases), "case"))
 			}
-			return errors.Join(err, showReport(a.stdout, report, o.format))
+			return errors.Join(err, writeReport(a.stdout, o.format, report.Text(), report))
 		},
 	}
 	flags := cmd.Flags()
@@ -178,25 +173,4 @@ func readRun(name string) (*eval.Run, error) {
 		return nil, badFile(name, err)
 	}
 	return run, nil
-}
-
-func readWhole(name string, megabytes int64) ([]byte, error) {
-	data, err := readFile(name, megabytes<<20+1)
-	if int64(len(data)) > megabytes<<20 {
-		return nil, settings.Errorf("%s is larger than %d MB", name, megabytes)
-	}
-	return data, err
-}
-
-func showReport(w io.Writer, report interface{ Text() string }, format string) error {
-	shown := escape.Log(report.Text())
-	if format == "json" {
-		data, err := json.MarshalIndent(report, "", "  ")
-		if err != nil {
-			return err
-		}
-		shown = escape.JSON(string(data)) + "\n"
-	}
-	_, err := io.WriteString(w, shown)
-	return err
 }

@@ -25,7 +25,7 @@ func (a *app) compareCommand() *cobra.Command {
 			if err != nil {
 				return settings.Error{Err: err}
 			}
-			return showReport(a.stdout, comparison, format)
+			return writeReport(a.stdout, format, comparison.Text(), comparison)
 		},
 	}
 	cmd.Flags().StringVar(&format, "format", "text", "text or json.")

@@ -112,6 +112,14 @@ func readFile(name string, limit int64) ([]byte, error) {
 	return data, nil
 }
 
+func readWhole(name string, megabytes int64) ([]byte, error) {
+	data, err := readFile(name, megabytes<<20+1)
+	if int64(len(data)) > megabytes<<20 {
+		return nil, settings.Errorf("%s is larger than %d MB", name, megabytes)
+	}
+	return data, err
+}
+
 func badFile(name string, err error) error {
 	if path, ok := errors.AsType[*fs.PathError](err); ok {
 		err = path.Err

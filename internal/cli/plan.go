@@ -3,9 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -33,20 +31,14 @@ func (a *app) planCommand() *cobra.Command {
 				return err
 			}
 			s.Publish = false
-			if err := cmp.Or(checkFormat(format, []string{"text", "json"}), t.check(s)); err != nil {
+			if err := cmp.Or(checkFormat(format, reportFormats), t.check(s)); err != nil {
 				return err
 			}
 			preview, err := a.preview(cmd.Context(), s, t)
 			if err != nil {
 				return err
 			}
-			shown := escape.Log(describe(preview))
-			if format == "json" {
-				data, _ := json.MarshalIndent(preview, "", "  ") // a preview always encodes
-				shown = escape.JSON(string(data)) + "\n"
-			}
-			_, err = io.WriteString(a.stdout, shown)
-			return err
+			return writeReport(a.stdout, format, describe(preview), preview)
 		},
 	}
 	t.addFlags(cmd)

@@ -92,7 +92,6 @@ func (a *app) review(ctx context.Context, s *settings.Settings, o reviewOptions)
 	if err != nil {
 		return pull.Outcome{Err: err}
 	}
-	overrides := env.Cache.Path
 	if err := o.attach(&env); err != nil {
 		return pull.Outcome{Err: err}
 	}
@@ -113,8 +112,8 @@ func (a *app) review(ctx context.Context, s *settings.Settings, o reviewOptions)
 	if out.Ending, out.Err = run.Do(ctx); out.Interim {
 		return out
 	}
-	if overrides != "" {
-		if err := override.Open(overrides, root, time.Now).Apply(out.Result, run.Whole()); err != nil {
+	if env.Cache.Path != "" {
+		if err := override.Open(env.Cache.Path, root, time.Now).Apply(out.Result, run.Whole()); err != nil {
 			log.Warn("The cache could not be written: " + err.Error())
 		}
 	}

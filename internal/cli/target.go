@@ -69,11 +69,8 @@ func openLocal(ctx context.Context, env pipeline.Env, selection git.Selection) (
 		env.Notices = append(env.Notices, "Nothing here is ahead of the default branch, so this covers the last commit. For work that is not committed, use --uncommitted.")
 	}
 	in := pipeline.Input{
-		Repo: l.Repo, Tip: l.Tip, Paths: l.Paths,
+		Repo: l.Repo, Tip: l.Tip, Paths: l.Paths, Description: change.Description{Commits: l.Commits},
 		Subject: result.Subject{Branch: l.Branch, BaseRef: l.BaseRef, Base: l.Base, Head: l.Head, Snapshot: l.Snapshot},
-	}
-	for _, c := range l.Commits {
-		in.Description.Commits = append(in.Description.Commits, change.Commit(c))
 	}
 	var run *pipeline.Run
 	job, err := pipeline.Open(ctx, env, in)

@@ -15,8 +15,8 @@ import (
 	"diffproof/internal/settings"
 )
 
-// maxEnvelope is far more than a review of 20,000 paths takes.
-const maxEnvelope = 256 << 20
+// maxEnvelope, in megabytes, is far more than a review of 20,000 paths takes.
+const maxEnvelope = 256
 
 func (a *app) validateCommand() *cobra.Command {
 	return &cobra.Command{
@@ -53,12 +53,9 @@ func validate(name string) (string, error) {
 		}
 		return "a valid configuration", err
 	}
-	data, err := readFile(name, maxEnvelope+1)
+	data, err := readWhole(name, maxEnvelope)
 	if err != nil {
 		return "", err
-	}
-	if len(data) > maxEnvelope {
-		return "", fmt.Errorf("%s is over %d MB, so it is no result", name, maxEnvelope>>20)
 	}
 	v, err := envelope.Validate(data)
 	if err != nil {

@@ -11,7 +11,6 @@ import (
 	"regexp"
 	"strings"
 
-	"diffproof/internal/change"
 	"diffproof/internal/evalcase"
 	"diffproof/internal/git"
 	"diffproof/internal/github"
@@ -88,9 +87,7 @@ func borrow(ctx context.Context, dir string, in *pipeline.Input) error {
 	if in.Repo = l.Repo; l.Base != in.Subject.Base {
 		return errLaterBase
 	}
-	for _, c := range l.Commits {
-		in.Description.Commits = append(in.Description.Commits, change.Commit(c))
-	}
+	in.Description.Commits = l.Commits
 	return nil
 }
 

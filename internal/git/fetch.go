@@ -95,11 +95,15 @@ func (r *Repo) fetch(ctx context.Context, remote Remote, shas []string) error {
 	return nil
 }
 
+// Credentials is a token as a fetch sends it, which is as secret as the token.
+func Credentials(token string) string {
+	return base64.StdEncoding.EncodeToString([]byte("x-access-token:" + token))
+}
+
 func (remote Remote) environment() []string {
 	config := []string{"http.lowSpeedLimit", "1", "http.lowSpeedTime", stallSeconds}
 	if remote.Token != "" {
-		credentials := base64.StdEncoding.EncodeToString([]byte("x-access-token:" + remote.Token))
-		config = append(config, "http.followRedirects", "false", "http."+remote.URL+".extraHeader", "Authorization: Basic "+credentials)
+		config = append(config, "http.followRedirects", "false", "http."+remote.URL+".extraHeader", "Authorization: Basic "+Credentials(remote.Token))
 	}
 	env := append(settings(config...), "GIT_ALLOW_PROTOCOL=http:https")
 	for _, name := range []string{"http_proxy", "https_proxy", "all_proxy", "no_proxy"} {

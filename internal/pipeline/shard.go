@@ -23,8 +23,6 @@ import (
 const (
 	stageVersion = 1
 	planFile     = "plan.json"
-	// maxShards is the most jobs that GitHub allows a matrix.
-	maxShards = 256
 )
 
 // A stageFile is a value that is bound to its purpose, and checked for damage.
@@ -166,7 +164,7 @@ func (r *Run) collect(ctx context.Context) *result.Result {
 	}
 	if file.Value.Shards == nil {
 		// With no plan to list the shards, whatever bills there are must still count towards the pull request's ceiling.
-		for id := range maxShards {
+		for id := range settings.MaxShards {
 			if bill, err := readStage[spending](dir, billFile(strconv.Itoa(id))); err == nil {
 				r.charge(bill.Value)
 			}

@@ -116,11 +116,12 @@ func (r *Run) verify(ctx context.Context, f finding.Finding) finding.Finding {
 
 // sameCause errs towards two findings: a repeat is a nuisance, but a wrong merge hides a defect.
 func sameCause(a, b finding.Finding) bool {
-	switch alike := likeness(a.Title, b.Title); {
+	switch {
 	case samePlace(a, b):
+		alike := likeness(a.Title, b.Title)
 		return alike >= 0.5 || alike >= 0.2 && a.Category == b.Category
 	case cites(a, b) || cites(b, a):
-		return alike >= 0.4
+		return likeness(a.Title, b.Title) >= 0.4
 	}
 	return false
 }

@@ -7,9 +7,10 @@ package redact
 
 import (
 	"cmp"
-	"encoding/base64"
 	"slices"
 	"strings"
+
+	"diffproof/internal/git"
 )
 
 // Placeholder stands where a secret was.
@@ -30,7 +31,7 @@ func New(own ...string) *Redactor {
 		if len(token) < shortest || len(token) < 16 && !strings.ContainsFunc(token, func(c rune) bool { return c > 0x7f || classes[c]&letter == 0 }) {
 			continue
 		}
-		r.known.add(base64.StdEncoding.EncodeToString([]byte("x-access-token:" + token)))
+		r.known.add(git.Credentials(token))
 		for line := range strings.Lines(token) {
 			r.known.add(strings.TrimSpace(line))
 		}

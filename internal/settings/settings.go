@@ -67,6 +67,9 @@ const (
 	StagePublish Stage = "publish"
 )
 
+// MaxShards is the most jobs that GitHub allows a matrix.
+const MaxShards = 256
+
 // An Error is a bad setting or configuration: the user must change something before a run can start.
 type Error struct{ Err error }
 

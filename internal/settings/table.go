@@ -204,7 +204,7 @@ var Table = []Setting{
 	}, {
 		Name: "shards", Default: "1",
 		Help: "With stage plan: the most jobs to spread the reviewers over.",
-		set:  func(s *Settings, v string) error { return integer(&s.Shards, v, 1, 256) },
+		set:  func(s *Settings, v string) error { return integer(&s.Shards, v, 1, MaxShards) },
 	}, {
 		Name: "shard",
 		Help: "With stage review: this job's id from the matrix output.",
